@@ -1,0 +1,40 @@
+"""Bit tricks shared by several kernels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numpy import uint64, uintp
+
+from fastcooc._kernels.jit import inline
+from fastcooc._kernels.simd import count_bits, lowest_bit
+from fastcooc._runtime.arrays import Array
+
+MASK_BITS = 64
+GOLDEN = uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
+
+
+@inline
+def append_bits(mask: int, base: int, out: Array, size: int, batch: int) -> int:
+    """Append ``base + i`` for each set bit i, and return the new size.
+
+    Writes ``batch`` entries at a time, wanted or not, so that the loop's branch is predictable.
+    ``out`` needs that much room to spare.
+    """
+    end = size + count_bits(mask)
+    while True:
+        for step in range(batch):
+            out[uintp(size + step)] = base + lowest_bit(mask)
+            mask &= mask - 1
+        size += batch
+        if mask == 0:
+            return end
+
+
+@inline
+def scramble(seed: Any, counter: Any) -> Any:
+    """Return 64 random bits that depend on the seed and the counter alone (SplitMix64)."""
+    bits = uint64(seed) + uint64(counter) * GOLDEN
+    bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> uint64(31))

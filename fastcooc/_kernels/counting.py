@@ -1,0 +1,121 @@
+"""Counts of words by document and by neighbour, one row at a time.
+
+Kernels here read ids through a table of *codes*, which numbers the n words that occur from 0, in
+order. Code n is a hole: it holds a place but is not counted. Code n + 1 is dropped.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from numpy import uint32, uint64, uintp
+
+from fastcooc._kernels.accumulator import Accumulator, add, drain, is_thin
+from fastcooc._kernels.bits import scramble
+from fastcooc._kernels.csr import Block
+from fastcooc._kernels.ids import slot
+from fastcooc._kernels.jit import inline, jit
+from fastcooc._kernels.simd import prefetch
+from fastcooc._runtime.arrays import Array
+
+END = uint32(2**32 - 1)  # stands before and after every document of a stream
+LOOKAHEAD = 16  # places fetched ahead of the one being counted
+NEAR = 8  # neighbours on each side that are fetched with a place
+ALWAYS = 2**32  # the chance of a code that is always kept
+
+
+class Window(NamedTuple):
+    """Integer weights of a word itself, and of its neighbours from the nearest outward."""
+
+    own: int
+    before: Array
+    after: Array
+
+
+class Selection(NamedTuple):
+    """The code in each id's slot, and each code's chance of being kept, out of `ALWAYS`."""
+
+    codes: Array
+    chances: Array
+    seed: int
+    sampled: bool
+
+
+@jit
+def select(ids: Array, start: int, stop: int, ends: Array, rule: Selection, out: Array) -> int:
+    """Write the kept codes of ``ids[start:stop]``, with `END` at ``ends``. Return how many."""
+    size = 0
+    for document in range(len(ends) + 1):
+        end = ends[document] if document < len(ends) else stop
+        for place in range(uintp(start), uintp(end)):
+            code = rule.codes[slot(ids[place], rule.codes)]
+            draw = scramble(rule.seed, place) >> uint64(32) if rule.sampled else uint64(0)
+            out[uintp(size)] = code
+            size += draw < rule.chances[code]
+        out[size] = END
+        size += document < len(ends)
+        start = end
+    return size
+
+
+@inline
+def _add_windows(stream: Array, places: Array, window: Window, row: Accumulator, thin: bool) -> None:
+    left, right = min(len(window.before), NEAR), min(len(window.after), NEAR)
+    for i in range(len(places) - LOOKAHEAD):
+        coming = places[uintp(i + LOOKAHEAD)]
+        prefetch(stream, coming - left)
+        prefetch(stream, coming + right)
+        place = places[i]
+        for distance in range(len(window.before)):
+            code = stream[uintp(place - 1 - distance)]
+            if code == END:
+                break
+            add(row, code, window.before[distance], thin)
+        for distance in range(len(window.after)):
+            code = stream[uintp(place + 1 + distance)]
+            if code == END:
+                break
+            add(row, code, window.after[distance], thin)
+
+
+@jit
+def count_neighbours(
+    stream: Array,
+    places: Array,
+    window: Window,
+    starts: Array,
+    stops: Array,
+    row: Accumulator,
+    out: Block,
+) -> int:
+    """Write as row r the windows around ``places[starts[r]:stops[r]]``, which hold one word.
+
+    ``places`` has `LOOKAHEAD` spare entries at its end. Returns the number of cells.
+    """
+    size = 0
+    for r in range(len(starts)):
+        count = stops[r] - starts[r]
+        mine = places[starts[r] : stops[r] + LOOKAHEAD]
+        thin = is_thin(row, float(count) * (len(window.before) + len(window.after)))
+        if thin:  # two calls, so that the loop is compiled once for each case
+            _add_windows(stream, mine, window, row, True)
+        else:
+            _add_windows(stream, mine, window, row, False)
+        if count:
+            add(row, stream[mine[0]], window.own * count, thin)
+        size = out.ends[r] = drain(row, thin, out.columns, out.values, size)
+    return size
+
+
+@jit
+def count_terms(
+    ids: Array, codes: Array, starts: Array, stops: Array, row: Accumulator, out: Block
+) -> int:
+    """Write as row r the counts of ``ids[starts[r]:stops[r]]``. Return the number of cells."""
+    size = 0
+    for r in range(len(starts)):
+        thin = is_thin(row, float(stops[r] - starts[r]))
+        for place in range(uintp(starts[r]), uintp(stops[r])):
+            add(row, min(codes[slot(ids[place], codes)], row.width), 1, thin)
+        size = out.ends[r] = drain(row, thin, out.columns, out.values, size)
+    return size

@@ -1,0 +1,94 @@
+"""The arrays of a sparse matrix, and kernels that check and regroup them."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from numpy import uintp
+
+from fastcooc._kernels.jit import inline, jit
+from fastcooc._kernels.simd import prefetch
+from fastcooc._runtime.arrays import Array
+
+WRITE_AHEAD = 16  # entries past a cursor: the next cache line that its key will need
+
+
+class Csr(NamedTuple):
+    """Row r has the cells from ``starts[r]`` to ``starts[r + 1]``. ``starts`` is int64."""
+
+    starts: Array
+    columns: Array
+    values: Array
+    width: int
+
+    @property
+    def height(self) -> int:
+        return len(self.starts) - 1
+
+    def rows(self, span: slice) -> Csr:
+        """Return a view of some rows."""
+        return self._replace(starts=self.starts[span.start : span.stop + 1])
+
+
+class Block(NamedTuple):
+    """Room for some rows of a result. A kernel writes where each row ends."""
+
+    ends: Array
+    columns: Array
+    values: Array
+
+
+@inline
+def cells(matrix: Csr, row: int) -> Any:
+    """Return the range of a row's cells."""
+    return range(uintp(matrix.starts[row]), uintp(matrix.starts[row + 1]))
+
+
+@jit
+def inspect_columns(matrix: Csr) -> tuple[bool, bool]:
+    """Return whether all columns are in range, and whether they rise within every row."""
+    first, last = matrix.starts[0], matrix.starts[-1]
+    columns = matrix.columns[first:last]
+    if not len(columns):
+        return True, True
+    low = high = columns[0]
+    falls = 0
+    for i in range(len(columns) - 1):
+        low, high = min(low, columns[i + 1]), max(high, columns[i + 1])
+        falls += columns[i + 1] <= columns[i]
+    for row in range(1, len(matrix.starts) - 1):  # a fall between rows is no fault
+        start = matrix.starts[row]
+        if first < start < matrix.starts[row + 1]:
+            falls -= matrix.columns[start] <= matrix.columns[start - 1]
+    return low >= 0 and high < matrix.width, falls == 0
+
+
+@jit
+def tally_keys(keys: Array, counts: Array) -> None:
+    """Count each key. Keys past the end of ``counts`` fall on its last entry."""
+    for key in keys:
+        counts[min(uintp(key), uintp(len(counts) - 1))] += 1
+
+
+@jit
+def scatter_places(keys: Array, start: int, stop: int, cursors: Array, places: Array) -> None:
+    """Write each place from ``start`` to ``stop`` at its key's cursor, if it has one."""
+    for place in range(uintp(start), uintp(stop)):
+        key = keys[place]
+        if key < len(cursors):
+            at = uintp(cursors[key])
+            prefetch(places, at + WRITE_AHEAD)
+            places[at] = place
+            cursors[key] += 1
+
+
+@jit
+def scatter_cells(matrix: Csr, first_row: int, cursors: Array, rows: Array, values: Array) -> None:
+    """Write each cell's row and value at its column's cursor."""
+    for row in range(len(matrix.starts) - 1):
+        for cell in cells(matrix, row):
+            column = uintp(matrix.columns[cell])
+            at = uintp(cursors[column])
+            rows[at] = first_row + row
+            values[at] = matrix.values[cell]
+            cursors[column] += 1

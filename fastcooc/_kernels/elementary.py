@@ -1,0 +1,28 @@
+"""Functions of one number that vectorise, which calls into the C library do not."""
+
+from __future__ import annotations
+
+import math
+
+from numpy import float64, int32, int64
+
+from fastcooc._kernels.jit import reduction
+
+MANTISSA_BITS = 52
+SQRT_HALF_BITS = float64(math.sqrt(0.5)).view(int64)
+LN2 = math.log(2)
+#: 2 atanh(s) / s in powers of s squared, highest first; the next term is under 2^-53.
+ATANH_SERIES = tuple(2 / (2 * n + 1) for n in reversed(range(10)))
+
+
+@reduction
+def log(x: float) -> float:
+    """Return ln x to a few units in the last place, for a positive, normal, finite x."""
+    bits = float64(x).view(int64)
+    exponent = (bits - SQRT_HALF_BITS) >> MANTISSA_BITS
+    near_one = int64(bits - (exponent << MANTISSA_BITS)).view(float64)
+    s = (near_one - 1) / (near_one + 1)
+    series = 0.0
+    for term in ATANH_SERIES:
+        series = series * (s * s) + term
+    return float64(int32(exponent)) * LN2 + s * series

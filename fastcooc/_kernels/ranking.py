@@ -1,0 +1,74 @@
+"""Keeps the best k of many candidates: the highest score, and the lower id among equals."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcooc._kernels.csr import Csr, cells
+from fastcooc._kernels.jit import inline, jit
+from fastcooc._runtime.arrays import Array
+
+NOBODY = 2**62
+
+
+class Best(NamedTuple):
+    """Each row is a heap with its worst entry first, until `sort_best` puts the best first."""
+
+    ids: Array
+    scores: Array
+
+    def rows(self, span: slice) -> Best:
+        """Return a view of some rows."""
+        return Best(self.ids[span], self.scores[span])
+
+
+def new_best(rows: int, k: int) -> Best:
+    """Return heaps that any candidate will enter. ``k`` is above 0."""
+    return Best(np.full((rows, k), NOBODY, np.int64), np.full((rows, k), -np.inf))
+
+
+@inline
+def _worse(best: Best, row: int, at: int, item: int, score: float) -> bool:
+    held = best.scores[row, at]
+    return (held < score) | ((held == score) & (best.ids[row, at] > item))
+
+
+@inline
+def _replace_worst(best: Best, row: int, size: int, item: int, score: float) -> None:
+    at, child = 0, 1
+    while child < size:
+        if child + 1 < size:
+            child += _worse(best, row, child + 1, best.ids[row, child], best.scores[row, child])
+        if not _worse(best, row, child, item, score):
+            break
+        best.ids[row, at], best.scores[row, at] = best.ids[row, child], best.scores[row, child]
+        at, child = child, 2 * child + 1
+    best.ids[row, at], best.scores[row, at] = item, score
+
+
+@inline
+def offer(best: Best, row: int, item: int, score: float) -> None:
+    """Keep a candidate if it beats the worst that is held."""
+    if _worse(best, row, 0, item, score):
+        _replace_worst(best, row, best.ids.shape[1], item, score)
+
+
+@jit
+def sort_best(best: Best) -> None:
+    """Put each row in order, best first."""
+    for row in range(len(best.ids)):
+        for last in range(best.ids.shape[1] - 1, 0, -1):
+            item, score = best.ids[row, last], best.scores[row, last]
+            best.ids[row, last], best.scores[row, last] = best.ids[row, 0], best.scores[row, 0]
+            _replace_worst(best, row, last, item, score)
+
+
+@jit
+def offer_cells(matrix: Csr, best: Best) -> None:
+    """Offer each row its own nonzero cells."""
+    for row in range(len(best.ids)):
+        for cell in cells(matrix, row):
+            if matrix.values[cell]:
+                offer(best, row, np.int64(matrix.columns[cell]), np.float64(matrix.values[cell]))

@@ -1,0 +1,226 @@
+"""Vectors in registers, and the few machine operations that numba does not offer.
+
+All is generic LLVM, lowered for whichever CPU is the target, except `add_byte_pairs`. A vector may
+be wider than a register; LLVM then uses several. Indices are flat, whatever the array's shape.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, models, overload, register_model
+
+_features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+FEATURES = frozenset(name[1:] for name in _features.split(",") if name.startswith("+"))
+REGISTER_BYTES = 64 if "avx512bw" in FEATURES else 32 if "avx" in FEATURES else 16
+REGISTERS = 32 if FEATURES & {"avx512bw", "neon"} else 16
+HAS_BYTE_PAIRS = "avx2" in FEATURES
+
+I1, I8, I16, I32, I64 = map(ir.IntType, (1, 8, 16, 32, 64))
+
+
+class Vector(types.Type):
+    """The numba type of ``lanes`` numbers held in registers."""
+
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
+    """Make an intrinsic. ``define`` maps argument types to a signature and a code emitter."""
+    return intrinsic(prefer_literal=True)(define)
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def _address(context: Any, builder: Any, sig: Any, args: Any, pointee: Any, span: int) -> Any:
+    """Point at ``span`` elements of the array ``args[0]``, from the index ``args[1]`` on."""
+    array = context.make_array(sig.args[0])(context, builder, args[0])
+    index = context.cast(builder, args[1], sig.args[1], types.intp)
+    if config.BOUNDSCHECK and span:
+        for end in (index, builder.add(index, index.type(span - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [index]), pointee.as_pointer())
+
+
+def _repeat(builder: Any, value: Any, lanes: int) -> Any:
+    blank = ir.VectorType(value.type, lanes)(ir.Undefined)
+    first = builder.insert_element(blank, value, I32(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(I32, lanes)(None))
+
+
+def _slice(builder: Any, left: Any, right: Any, start: int, lanes: int) -> Any:
+    picks = ir.VectorType(I32, lanes)(list(range(start, start + lanes)))
+    return builder.shuffle_vector(left, right, picks)
+
+
+def _operands(context: Any, builder: Any, sig: Any, args: Any) -> list[Any]:
+    """Return the arguments as vectors like the first: a scalar fills every lane."""
+    like = sig.args[0]
+    return [
+        value
+        if isinstance(kind, Vector)
+        else _repeat(builder, context.cast(builder, value, kind, like.dtype), like.lanes)
+        for value, kind in zip(args, sig.args, strict=True)
+    ]
+
+
+@_operation
+def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Return ``array[index : index + lanes]``. ``lanes`` is a constant."""
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        kind = context.get_value_type(vector)
+        return builder.load(_address(context, builder, sig, args, kind, vector.lanes), align=1)
+
+    return vector(array, index, lanes), emit
+
+
+@_operation
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector into an array of its type, from ``index`` on."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        address = _address(context, builder, sig, args, args[2].type, vector.lanes)
+        builder.store(args[2], address, align=1)
+
+    return (types.void(array, index, vector), emit) if array.dtype == vector.dtype else None
+
+
+@_operation
+def load_word(_: Any, data: Any, index: Any) -> Any:
+    """Return eight bytes as one uint64, the first byte lowest."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, sig, args, I64, 8), align=1)
+
+    return types.uint64(data, index), emit
+
+
+@_operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to fetch an element's cache line. An index out of bounds is harmless."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        address = _address(context, builder, sig, args, I8, 0)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
+
+    return types.void(array, index), emit
+
+
+@_operation
+def zeros(_: Any, dtype: Any, lanes: Any) -> Any:
+    """Return a vector of zeros. ``lanes`` is a constant."""
+    vector = Vector(dtype.dtype, lanes.literal_value)
+    return vector(dtype, lanes), lambda context, *_: context.get_value_type(vector)(None)
+
+
+@_operation
+def to_float32(_: Any, vector: Any) -> Any:
+    """Convert a vector of signed integers; leave one of float32 as it is."""
+    result = Vector(types.float32, vector.lanes)
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        kind = context.get_value_type(result)
+        return args[0] if vector == result else builder.sitofp(args[0], kind)
+
+    return result(vector), emit
+
+
+@_operation
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return ``a * b + c`` for a vector of floats ``a``, fused where the CPU can."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        name = f"llvm.fmuladd.v{a.lanes}f{a.dtype.bitwidth}"
+        return _call(builder, name, args[0].type, *_operands(context, builder, sig, args))
+
+    return a(a, b, c), emit
+
+
+def _define_operator(symbol: Any, instruction: str) -> None:
+    @_operation
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+            return getattr(builder, instruction)(*_operands(context, builder, sig, args))
+
+        return a(a, b), emit
+
+    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Vector) else None)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.mul, "fmul")
+
+
+def _define_comparison(relation: str) -> Callable[..., Any]:
+    @_operation
+    def compare(_: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+            floats = isinstance(a.dtype, types.Float)
+            test = builder.fcmp_unordered if floats else builder.icmp_unsigned
+            lanes = test(relation, *_operands(context, builder, sig, args))
+            return builder.zext(builder.bitcast(lanes, ir.IntType(a.lanes)), I64)
+
+        return types.int64(a, b), emit
+
+    return compare
+
+
+# Each returns a mask with bit i set if lane i passes. Integers compare as unsigned; NaN passes.
+equal = _define_comparison("==")
+differs = _define_comparison("!=")
+at_least = _define_comparison(">=")
+
+
+@_operation
+def lowest_bit(_: Any, mask: Any) -> Any:
+    """Return the place of a mask's lowest set bit, or 64 if it has none."""
+    return types.int64(types.int64), lambda _, b, __, args: b.cttz(args[0], I1(0))
+
+
+@_operation
+def count_bits(_: Any, mask: Any) -> Any:
+    """Return how many bits of a mask are set."""
+    return types.int64(types.int64), lambda _, b, __, args: b.ctpop(args[0])
+
+
+@_operation
+def add_byte_pairs(_: Any, sums: Any, items: Any, pair: Any) -> Any:
+    """Add ``items[2i] * a + items[2i + 1] * b`` to int16 lane i. Needs `HAS_BYTE_PAIRS`.
+
+    ``items`` holds unsigned bytes, and the int32 ``pair`` holds the signed bytes a, b, a, b.
+    The sum of two products saturates; adding it to ``sums`` wraps.
+    """
+    name = "avx512.pmaddubs.w.512" if REGISTER_BYTES == 64 else "avx2.pmadd.ub.sw"
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        width = REGISTER_BYTES
+        pairs = builder.bitcast(_repeat(builder, args[2], width // 4), ir.VectorType(I8, width))
+        registers = [_slice(builder, args[1], args[1], i, width) for i in range(0, items.lanes, width)]
+        kind = ir.VectorType(I16, width // 2)
+        parts = [_call(builder, f"llvm.x86.{name}", kind, part, pairs) for part in registers]
+        while len(parts) > 1:
+            halves = zip(parts[::2], parts[1::2], strict=True)
+            parts = [_slice(builder, a, b, 0, 2 * a.type.count) for a, b in halves]
+        return builder.add(args[0], parts[0])
+
+    return sums(sums, items, types.int32), emit

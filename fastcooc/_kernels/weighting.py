@@ -1,0 +1,109 @@
+"""Weights for the cells of a count matrix. Counts are positive, or stored zeros to be skipped."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from numpy import float64, uintp
+
+from fastcooc._kernels.csr import Block, Csr, cells
+from fastcooc._kernels.elementary import log
+from fastcooc._kernels.jit import inline, jit
+from fastcooc._runtime.arrays import Array
+
+COUNT, RELATIVE, LOG, LOG10, BINARY, AUGMENTED = range(6)
+NO_NORM, L1, L2 = range(3)
+SMALLEST, LARGEST = 1e-100, 1e100  # between these, no product of two sums leaves float64's range
+
+
+class Scheme(NamedTuple):
+    """A term frequency, a factor for each column, and a norm."""
+
+    tf: int
+    idf: Array
+    norm: int
+
+
+@inline
+def _is_count(value: float) -> bool:
+    return (value == 0) | ((value >= SMALLEST) & (value <= LARGEST))
+
+
+@jit
+def add_margins(counts: Csr, presence: bool, row_sums: Array, column_sums: Array) -> int:
+    """Sum the rows and columns: of the counts, or of 1 for each that is present.
+
+    Returns the first row that holds something other than a count, or -1.
+    """
+    for row in range(len(row_sums)):
+        total, sound = 0.0, True
+        for cell in cells(counts, row):
+            value = float64(counts.values[cell])
+            sound &= _is_count(value)
+            value = float64(value != 0) if presence else value
+            total += value
+            column_sums[uintp(counts.columns[cell])] += value
+        if not sound:
+            return row
+        row_sums[row] = total
+    return -1
+
+
+@inline
+def _term_frequency(tf: int, count: float, total: float, most: float) -> float:
+    if tf == COUNT:
+        return count
+    if tf == RELATIVE:
+        return count / total
+    if tf == LOG:
+        return 1 + log(count)
+    if tf == LOG10:
+        return math.log10(count + 1)
+    return 1.0 if tf == BINARY else 0.5 + 0.5 * count / most
+
+
+@jit
+def weigh_terms(counts: Csr, scheme: Scheme, out: Block) -> int:
+    """Write each row's nonzero tf x idf, normalised. Return the number of cells."""
+    size = uintp(0)
+    for row in range(len(out.ends)):
+        total = most = length = 0.0
+        if scheme.tf == RELATIVE or scheme.tf == AUGMENTED:
+            for cell in cells(counts, row):
+                total, most = total + counts.values[cell], max(most, counts.values[cell])
+        start = size
+        for cell in cells(counts, row):
+            count, column = float64(counts.values[cell]), counts.columns[cell]
+            if count:
+                weight = _term_frequency(scheme.tf, count, total, most) * scheme.idf[uintp(column)]
+                length += weight * weight if scheme.norm == L2 else abs(weight)
+                out.columns[size], out.values[size] = column, weight
+                size += uintp(weight != 0)
+        if scheme.norm != NO_NORM:
+            length = math.sqrt(length) if scheme.norm == L2 else length
+            for cell in range(start, size):
+                out.values[cell] /= length
+        out.ends[row] = size
+    return int(size)
+
+
+@jit
+def positive_pmi(counts: Csr, total: float, row_sums: Array, column_sums: Array, out: Block) -> int:
+    """Write the positive values of ln(count x total / (row sum x column sum)); return how many.
+
+    Two products are compared before any division, so independent words give exactly no cell.
+    """
+    size = uintp(0)
+    for row in range(len(out.ends)):
+        row_sum = row_sums[row]
+        for cell in cells(counts, row):
+            column = counts.columns[cell]
+            seen, expected = counts.values[cell] * total, row_sum * column_sums[uintp(column)]
+            out.columns[size], out.values[size] = column, seen / expected
+            size += uintp(seen > expected)
+        out.ends[row] = size
+    values = out.values[:size]
+    for cell in range(len(values)):
+        values[cell] = log(values[cell])
+    return int(size)

@@ -1,0 +1,1 @@
+"""What everything else stands on: threads, progress, argument checks and storage."""

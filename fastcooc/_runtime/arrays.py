@@ -1,0 +1,50 @@
+"""Small array helpers that need no kernel."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+CACHE_LINE = 64
+INT32_MAX = 2**31 - 1
+
+
+def frozen(array: Any, dtype: DTypeLike | None = None) -> Array:
+    """Return a read-only, contiguous, aligned view, copying only if there is no such view.
+
+    numba compiles a kernel again for each layout and each value of the read-only flag.
+    """
+    result = np.asarray(array, dtype, order="C")
+    result = result.view() if result.flags.aligned else result.copy()
+    result.flags.writeable = False
+    return result
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Return zeros that begin on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    skip = -memory.ctypes.data % CACHE_LINE
+    return memory[skip : skip + size].view(dtype).reshape(shape)
+
+
+def starts_of(sizes: Any) -> Array:
+    """Return the n + 1 boundaries of n runs of the given sizes, laid end to end."""
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
+
+
+def ceil_div(size: int, step: int) -> int:
+    """Return how many steps cover ``size``."""
+    return -(-size // step)
+
+
+def round_up(size: int, step: int) -> int:
+    """Return the least multiple of ``step`` that covers ``size``."""
+    return ceil_div(size, step) * step

@@ -1,0 +1,52 @@
+"""Output that appears whole or not at all."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+AT_FDCWD, RENAME_EXCHANGE = -100, 2
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """Yield a path beside ``target``. The file or folder written there then takes its place."""
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{secrets.token_hex(4)}.partial.{target.name[-100:]}")
+    try:
+        yield draft
+        for file in draft.iterdir() if draft.is_dir() else [draft]:
+            with file.open("rb+") as written:
+                os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        if draft.is_dir() and target.is_dir():
+            _exchange(draft, target)
+        else:
+            draft.replace(target)
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)
+
+
+def _exchange(a: Path, b: Path) -> None:
+    """Swap two folders: in one step where the system can, so that a kill leaves ``b`` whole."""
+    swap = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    if swap and swap(AT_FDCWD, bytes(a), AT_FDCWD, bytes(b), RENAME_EXCHANGE) == 0:
+        return
+    aside = a.with_name(a.name + ".old")
+    try:
+        b.rename(aside)
+        a.rename(b)
+    finally:
+        if aside.exists():
+            aside.rename(a if b.exists() else b)

@@ -1,0 +1,114 @@
+"""Checks of arguments. Each returns the value in its plain form, or shows the bad one."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import reprlib
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from fastcooc._runtime.arrays import Array
+
+T = TypeVar("T")
+Seed: TypeAlias = "int | np.random.Generator | None"
+
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 60
+show = _brief.repr
+
+
+def integer(name: str, value: Any, minimum: int = 1) -> int:
+    """Check a whole number."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be an integer, got {show(value)}")
+    if value < minimum:
+        raise ValueError(f"{name} must be at least {minimum}, got {value}")
+    return int(value)
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """Check a finite number in a closed range."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, got {show(value)}")
+    if not (math.isfinite(value) and low <= float(value) <= high):
+        raise ValueError(f"{name} must be finite and within [{low:g}, {high:g}], got {value}")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    """Check a finite number above zero."""
+    if number(name, value) <= 0:
+        raise ValueError(f"{name} must be above 0, got {value}")
+    return float(value)
+
+
+def choice(name: str, value: T, options: Collection[Any]) -> T:
+    """Check one of a few names."""
+    if not (value is None or isinstance(value, str)) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {show(value)}")
+    return value
+
+
+def many(name: str, value: Any, of: str) -> Any:
+    """Check an iterable, refusing one string, which would pass for its characters."""
+    if isinstance(value, str | bytes):
+        raise TypeError(
+            f"{name} must be a list of {of}, got the one string {show(value)}; put it in a list"
+        )
+    if not isinstance(value, Iterable):
+        raise TypeError(f"{name} must be a list of {of}, got {show(value)}")
+    return value
+
+
+def rows(name: str, value: Any, of: str) -> Any:
+    """Check an iterable of documents, refusing what would yield its keys or column names."""
+    if isinstance(value, Mapping) or hasattr(value, "columns"):
+        raise TypeError(
+            f"{name} must be a list of {of}, got a {type(value).__name__}; "
+            "pass one of its columns, or its values"
+        )
+    return many(name, value, of)
+
+
+def numeric(name: str, value: Any) -> Array:
+    """Check an array of real numbers."""
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, got {show(value)}")
+    return array
+
+
+def integers(name: str, value: Any) -> Array:
+    """Check an array of integers. An empty list counts as one."""
+    array = np.asarray(value)
+    if array.dtype.kind in "iu":
+        return array
+    if array.size:
+        raise TypeError(f"{name} must be integers, got {array.dtype} values: {show(value)}")
+    return array.astype(np.int64)
+
+
+def boundaries(name: str, value: Any, total: int) -> Array:
+    """Check offsets that cut ``total`` places into runs, and return an int64 copy."""
+    array = integers(name, value).astype(np.int64)
+    if array.ndim != 1 or not array.size or array[0] != 0 or array[-1] != total:
+        raise ValueError(f"{name} must run from 0 to {total}, got {show(array)}")
+    falls = array[1:] < array[:-1]
+    if falls.any():
+        at = falls.argmax()
+        raise ValueError(f"{name} must not fall, got {array[at]} then {array[at + 1]} at {at}")
+    return array
+
+
+def generator(rng: Any) -> np.random.Generator:
+    """Check a seed or a generator. None draws a fresh seed."""
+    given = rng is None or isinstance(rng, np.random.Generator)
+    return np.random.default_rng(rng if given else integer("rng", rng, 0))
+
+
+def seed(rng: Any) -> int:
+    """Draw a seed for a kernel."""
+    return int(generator(rng).integers(2**63))

@@ -1,0 +1,106 @@
+"""The thread pool. One lives for one call, so ``fork`` and concurrent callers are safe."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import chain, islice, pairwise
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from fastcooc._runtime import checks, machine
+from fastcooc._runtime.arrays import Array, ceil_div
+from fastcooc._runtime.progress import Progress, bars
+
+P = TypeVar("P")
+R = TypeVar("R")
+
+PIECES_AHEAD = 4  # for each thread: enough to keep it busy, few enough to bound memory
+
+
+class Pool(ExitStack):
+    """Runs the pieces of a job on threads, while the caller's thread waits for Ctrl-C.
+
+    Pieces start in order. A job of one piece runs inline and starts no thread. When the ``with``
+    block ends, for whatever reason, waiting pieces are dropped and running ones have finished.
+    """
+
+    def __init__(self, threads: int | None = None, progress: Progress = None) -> None:
+        super().__init__()
+        self.threads = machine.cores() if threads is None else checks.integer("threads", threads)
+        if not (progress is None or isinstance(progress, bool) or callable(progress)):
+            raise TypeError(f"progress must be a bool or a function, got {checks.show(progress)}")
+        self._report = self.enter_context(bars()) if progress is True else progress
+        self._executor: ThreadPoolExecutor | None = None
+
+    def report(self, stage: str | None, done: int, total: int | None = None) -> None:
+        """Tell the caller how far a named stage has come."""
+        if stage and self._report:
+            self._report(stage, done, total)
+
+    def map(self, task: Callable[[P], R], pieces: Iterable[P], stage: str | None = None) -> list[R]:
+        """Return the result of each piece, in order."""
+        return list(self.imap(task, pieces, stage))
+
+    def imap(
+        self, task: Callable[[P], R], pieces: Iterable[P], stage: str | None = None
+    ) -> Iterator[R]:
+        """Yield the result of each piece, in order, reading only a few pieces ahead."""
+        total = len(pieces) if isinstance(pieces, Sized) else None
+        rest = iter(pieces)
+        first = list(islice(rest, 2))
+        run = self._threaded if self.threads > 1 and len(first) > 1 else map
+        for done, result in enumerate(run(task, chain(first, rest)), 1):
+            self.report(stage, done, total)
+            yield result
+
+    def _threaded(self, task: Callable[[P], R], pieces: Iterable[P]) -> Iterator[R]:
+        if self._executor is None:
+            self._executor = ThreadPoolExecutor(self.threads, "fastcooc")
+            self.callback(self._executor.shutdown, cancel_futures=True)
+        running: deque[Future[R]] = deque()
+        for piece in pieces:
+            running.append(self._executor.submit(task, piece))
+            if len(running) >= PIECES_AHEAD * self.threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+class PerThread(Generic[R]):
+    """Scratch space, made once by each thread that asks for it."""
+
+    def __init__(self, make: Callable[[], R]) -> None:
+        self._make = make
+        self._made: dict[int, R] = {}
+
+    def get(self) -> R:
+        """Return this thread's own."""
+        thread = threading.get_ident()
+        if thread not in self._made:
+            self._made[thread] = self._make()
+        return self._made[thread]
+
+    def all(self) -> list[R]:
+        """Return every one made so far."""
+        return list(self._made.values())
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """Cut ``range(count)`` into slices of ``size``."""
+    size = max(size, 1)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def balanced_spans(starts: Array, work: int) -> list[slice]:
+    """Cut rows into slices of about ``work`` each. ``starts`` sums the work before each row."""
+    rows, total = len(starts) - 1, int(starts[-1])
+    if total <= work:
+        return spans(rows, rows)
+    pieces = ceil_div(total, max(work, 1))
+    cuts = np.searchsorted(starts, np.arange(1, pieces) * ceil_div(total, pieces)).tolist()
+    return [slice(*pair) for pair in pairwise(sorted({0, *(min(c, rows) for c in cuts), rows}))]

@@ -1,0 +1,1 @@
+"""Sparse plumbing shared by counting and linear algebra."""

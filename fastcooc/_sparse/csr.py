@@ -1,0 +1,92 @@
+"""The boundary between SciPy's sparse arrays and the kernels."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from fastcooc._kernels.csr import Csr, inspect_columns
+from fastcooc._runtime import checks
+from fastcooc._runtime.arrays import INT32_MAX, Array, frozen
+from fastcooc._runtime.pool import Pool, balanced_spans
+
+Matrix: TypeAlias = "sparse.sparray | sparse.spmatrix | ArrayLike"
+
+PIECE = 1 << 21  # cells
+VALUE_TYPES = (np.dtype(np.int64), np.dtype(np.float64), np.dtype(np.float32))
+
+
+def as_csr(name: str, matrix: Any, pool: Pool) -> Csr:
+    """Check any matrix, and return it with sorted, distinct columns, copying only if need be."""
+    if not sparse.issparse(matrix):
+        matrix = checks.numeric(name, matrix)
+    if matrix.ndim != 2:
+        raise ValueError(f"{name} must be a 2-D matrix, got shape {matrix.shape}")
+    if max(matrix.shape) > INT32_MAX:
+        raise ValueError(f"{name} has shape {matrix.shape}; the limit is {INT32_MAX} a side")
+    if not sparse.issparse(matrix):
+        matrix = sparse.csr_array(matrix.astype(_value_type(name, matrix.dtype), copy=False))
+    elif matrix.format == "csc":  # SciPy's conversions trust the indices, so check them first
+        matrix = to_scipy(as_csr(name, matrix.T, pool)).T.tocsr()
+    elif matrix.format != "csr":
+        entries = matrix.tocoo()
+        values = entries.data.astype(_value_type(name, entries.dtype), copy=False)
+        matrix = sparse.csr_array((values, entries.coords), shape=entries.shape)
+    return checked_csr(name, matrix.indptr, matrix.indices, matrix.data, matrix.shape, pool)
+
+
+def checked_csr(
+    name: str, starts: Array, columns: Array, values: Array, shape: tuple[int, int], pool: Pool
+) -> Csr:
+    """Check the three arrays of a matrix. SciPy's own check lets a falling ``indptr`` pass."""
+    if starts.shape != (shape[0] + 1,) or columns.ndim != 1 or columns.shape != values.shape:
+        raise ValueError(f"{name} is malformed: its arrays do not fit its shape {shape}")
+    columns = checks.integers(f"the indices of {name}", columns)
+    matrix = Csr(
+        frozen(checks.boundaries(f"the indptr of {name}", starts, len(columns))),
+        frozen(columns, np.int32 if columns.dtype == np.int32 else np.int64),
+        frozen(values, _value_type(name, values.dtype)),
+        int(shape[1]),
+    )
+    verdicts = pool.map(lambda span: inspect_columns(matrix.rows(span)), row_spans(matrix))
+    if not all(in_range for in_range, _ in verdicts):
+        raise ValueError(f"{name} is malformed: it has a column outside 0 to {shape[1] - 1}")
+    if all(rising for _, rising in verdicts):
+        return matrix
+    tidy = sparse.csr_array((matrix.values, matrix.columns, matrix.starts), shape, copy=True)
+    tidy.sum_duplicates()
+    return checked_csr(name, tidy.indptr, tidy.indices, tidy.data, shape, pool)
+
+
+def _value_type(name: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
+    if dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, got {dtype}")
+    if dtype in VALUE_TYPES:
+        return dtype
+    return np.dtype(np.int64 if np.can_cast(dtype, np.int64) else np.float64)
+
+
+def require_finite(name: str, matrix: Csr) -> Csr:
+    """Refuse NaN and infinity, naming the row."""
+    if matrix.values.dtype.kind == "f" and not (finite := np.isfinite(matrix.values)).all():
+        cell = finite.argmin()
+        row = np.searchsorted(matrix.starts, cell, "right") - 1
+        raise ValueError(f"{name} must be finite, but row {row} holds {matrix.values[cell]}")
+    return matrix
+
+
+def row_spans(matrix: Csr, cells: int = PIECE) -> list[slice]:
+    """Cut a matrix into runs of rows with about so many cells."""
+    return balanced_spans(matrix.starts, cells)
+
+
+def to_scipy(matrix: Csr) -> sparse.csr_array:
+    """Wrap a matrix whose columns are sorted and distinct, with int32 indices if they fit."""
+    index = np.int32 if len(matrix.columns) <= INT32_MAX else np.int64
+    arrays = matrix.values, matrix.columns.astype(index, copy=False), matrix.starts.astype(index)
+    result = sparse.csr_array(arrays, shape=(matrix.height, matrix.width))
+    result.has_canonical_format = True
+    return result

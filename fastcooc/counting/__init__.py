@@ -1,0 +1,1 @@
+"""Count matrices and their weightings."""

@@ -1,0 +1,56 @@
+"""What every weighting of a count matrix needs: its margins, and a pass over its cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from fastcooc._kernels.csr import Block, Csr
+from fastcooc._kernels.weighting import LARGEST, SMALLEST, add_margins
+from fastcooc._runtime.arrays import Array
+from fastcooc._runtime.pool import Pool
+from fastcooc._sparse.assemble import assemble, block_scratch
+from fastcooc._sparse.csr import PIECE, row_spans
+
+CELLS_PER_SUM = 8  # each piece has column sums of its own, which must stay small beside it
+WEIGHING_PIECE = 1 << 18  # cells; their scratch stays in cache
+
+
+def margins(counts: Csr, pool: Pool, *, presence: bool = False) -> tuple[Array, Array]:
+    """Check the counts and return their row and column sums, or the numbers of nonzero cells.
+
+    The pieces depend on the matrix alone, so the number of threads changes no bit.
+    """
+    row_sums = np.empty(counts.height)
+
+    def sum_columns(rows: slice) -> Array:
+        sums = np.zeros(counts.width)
+        fault = add_margins(counts.rows(rows), presence, row_sums[rows], sums)
+        if fault >= 0:
+            row = rows.start + fault
+            values = counts.values[counts.starts[row] : counts.starts[row + 1]].astype(np.float64)
+            value = values[(values != 0) & ~((values >= SMALLEST) & (values <= LARGEST))][0]
+            raise ValueError(
+                f"counts must be 0, or from {SMALLEST} to {LARGEST}; row {row} holds {value}"
+            )
+        return sums
+
+    pieces = row_spans(counts, max(PIECE, CELLS_PER_SUM * counts.width))
+    return row_sums, sum(pool.imap(sum_columns, pieces), np.zeros(counts.width))
+
+
+def reweigh(counts: Csr, kernel: Callable[[slice, Block], int], pool: Pool) -> sparse.csr_array:
+    """Return the float64 matrix that a kernel writes for runs of rows. It may leave cells out."""
+    pieces = row_spans(counts, WEIGHING_PIECE)
+    sizes = (counts.starts[rows.stop] - counts.starts[rows.start] for rows in pieces)
+    scratch = block_scratch(max(sizes, default=0), np.float64)
+
+    def produce(rows: slice, ends: Array) -> tuple[Array, Array]:
+        block = scratch(ends)
+        size = kernel(rows, block)
+        return block.columns[:size], block.values[:size]
+
+    shape = counts.height, counts.width
+    return assemble(produce, pieces, shape, len(counts.values), np.float64, pool, "weighing")

@@ -1,0 +1,27 @@
+"""Numbers the words that occur from 0, so that ids spread far apart cost nothing."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastcooc._runtime.arrays import Array, frozen
+from fastcooc.text.corpus import Corpus
+
+
+class Coding:
+    """The codes of a corpus, as `fastcooc._kernels.counting` describes them."""
+
+    def __init__(self, corpus: Corpus, *, keep_unknown: bool = False) -> None:
+        self.words = np.flatnonzero(corpus.counts).astype(np.int32)
+        self.width = len(self.words)
+        hole, dropped = self.width, self.width + 1
+        table = np.full(len(corpus.vocabulary) + 2, dropped, np.uint32)
+        table[1:-1][self.words] = np.arange(self.width)
+        if keep_unknown and -1 not in corpus.ignored:
+            table[0] = hole
+        self.table = frozen(table)
+
+    def decode(self, codes: Array) -> Array:
+        """Return the id of each code."""
+        unchanged = not self.width or self.words[-1] == self.width - 1
+        return codes if unchanged else self.words.take(codes)

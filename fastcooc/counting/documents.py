@@ -1,0 +1,56 @@
+"""Counts by document."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+from fastcooc._kernels.counting import count_terms
+from fastcooc._runtime.arrays import Array
+from fastcooc._runtime.pool import Pool
+from fastcooc._runtime.progress import Progress
+from fastcooc.counting.coding import Coding
+from fastcooc.counting.rows import RowJob, result_type
+from fastcooc.text.corpus import CorpusLike, as_corpus
+from fastcooc.text.frequency import document_counts
+
+
+def document_frequency(
+    corpus: CorpusLike, *, threads: int | None = None, progress: Progress = None
+) -> Array:
+    """Return, as int64, the number of documents that hold each word.
+
+    Examples
+    --------
+    >>> document_frequency([[0, 0, 1], [0, 2]]).tolist()
+    [2, 1, 1]
+    """
+    corpus = as_corpus(corpus, threads)
+    with Pool(threads, progress) as pool:
+        counts = document_counts(corpus.ids, corpus.offsets, len(corpus.vocabulary), pool)
+    counts[[i for i in corpus.ignored if 0 <= i < len(counts)]] = 0
+    return counts
+
+
+def term_counts(
+    corpus: CorpusLike,
+    *,
+    dtype: DTypeLike | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> sparse.csr_array:
+    """Return the documents x words matrix of counts: int64, unless ``dtype`` says otherwise.
+
+    Examples
+    --------
+    >>> term_counts([[0, 0, 1], [0, 2]]).toarray().tolist()
+    [[2, 1, 0], [1, 0, 1]]
+    """
+    result = result_type(dtype, whole=True)
+    corpus = as_corpus(corpus, threads)
+    coding = Coding(corpus)
+    kernel = partial(count_terms, corpus.ids, coding.table)
+    with Pool(threads, progress) as pool:
+        return RowJob(kernel, corpus.offsets[:-1], corpus.offsets[1:], coding).run(result, pool)

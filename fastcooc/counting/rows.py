@@ -1,0 +1,107 @@
+"""Runs a counting kernel over the rows of a result, on all threads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+from fastcooc._kernels.accumulator import Accumulator, new_accumulator
+from fastcooc._kernels.csr import Block
+from fastcooc._runtime.arrays import Array, frozen, starts_of
+from fastcooc._runtime.pool import PerThread, Pool, balanced_spans, spans
+from fastcooc._sparse.assemble import assemble, block_scratch
+from fastcooc.counting.coding import Coding
+
+PIECE = 1 << 21  # additions
+HEAVY = 4  # a row of so many pieces is shared between threads
+ROW_COST = 32  # additions that take as long as finishing a row
+CELL_COST = 4  # and as long as writing a cell
+
+
+def result_type(dtype: DTypeLike | None, *, whole: bool) -> np.dtype[Any]:
+    """Check the type that a user asks counts to have."""
+    result = np.dtype((np.int64 if whole else np.float64) if dtype is None else dtype)
+    if result not in (np.float32, np.float64) and not (whole and result.kind in "iu"):
+        allowed = "an integer type, float32 or float64" if whole else "float32 or float64"
+        raise ValueError(f"dtype must be {allowed} for these counts, got {result}")
+    return result
+
+
+def require_fit(counts: Array, dtype: np.dtype[Any]) -> None:
+    """Refuse to wrap a count."""
+    if not np.can_cast(counts.dtype, dtype):
+        highest = counts.max(initial=0)
+        if highest > (np.finfo(dtype).max if dtype.kind == "f" else np.iinfo(dtype).max):
+            raise ValueError(f"a count of {highest} does not fit in dtype {dtype}")
+
+
+@dataclass
+class RowJob:
+    """Row r sums the items from ``starts[r]`` to ``stops[r]``, whatever the kernel takes them for.
+
+    Sums are integers, so the way that rows are shared out changes no bit of the result.
+    """
+
+    kernel: Callable[[Array, Array, Accumulator, Block], int]
+    starts: Array
+    stops: Array
+    coding: Coding
+    mean_additions: float = 1  # for one item
+    most_additions: int = 1
+    most_weight: int = 1  # that one item can add to one cell
+    divisor: int | float = 1
+
+    def run(self, dtype: np.dtype[Any], pool: Pool) -> sparse.csr_array:
+        """Return the matrix of sums, each over the divisor."""
+        items = self.stops - self.starts
+        work = (items * self.mean_additions).astype(np.int64)
+        cells = np.minimum(items * float(self.most_additions), self.coding.width).astype(np.int64)
+        cost = np.maximum(work, cells * CELL_COST) + ROW_COST
+        pieces = balanced_spans(starts_of(np.minimum(cost, HEAVY * PIECE)), PIECE)
+        heavy = np.flatnonzero(work > HEAVY * PIECE).tolist()
+        if heavy:  # each in a piece of its own
+            cuts = sorted({len(items), *(p.start for p in pieces), *heavy, *(r + 1 for r in heavy)})
+            pieces = list(map(slice, cuts[:-1], cuts[1:]))
+
+        narrow = int(items.max(initial=0)) * self.most_weight < 2**32
+        self.sum_type = np.uint32 if narrow else np.int64
+        self._rows = PerThread(lambda: new_accumulator(self.coding.width, self.sum_type))
+        self._block = block_scratch(max((cells[p].sum() for p in pieces), default=0), self.sum_type)
+        shared = {row: self._sum_together(row, pool) for row in heavy}
+
+        def produce(rows: slice, ends: Array) -> tuple[Array, Array]:
+            if rows.start in shared:
+                codes, sums = shared[rows.start]
+                ends[0] = len(codes)
+            else:
+                codes, sums = self._sum(self.starts[rows], self.stops[rows], ends)
+            values = sums if self.divisor == 1 else sums / float(self.divisor)
+            require_fit(values, dtype)
+            return self.coding.decode(codes), values
+
+        shape = len(items), len(self.coding.table) - 2
+        return assemble(produce, pieces, shape, int(cells.sum()), dtype, pool, "counting")
+
+    def _sum(self, starts: Array, stops: Array, ends: Array) -> tuple[Array, Array]:
+        block = self._block(ends)
+        size = self.kernel(frozen(starts), frozen(stops), self._rows.get(), block)
+        return block.columns[:size], block.values[:size]
+
+    def _sum_together(self, row: int, pool: Pool) -> tuple[Array, Array]:
+        """Sum one row in parts, on all threads."""
+        totals = PerThread(lambda: np.zeros(self.coding.width, self.sum_type))
+
+        def add_part(span: slice) -> None:
+            bounds = self.starts[row] + np.array([span.start, span.stop])
+            np.add.at(totals.get(), *self._sum(bounds[:1], bounds[1:], np.empty(1, np.int64)))
+
+        step = int(PIECE / self.mean_additions)
+        pool.map(add_part, spans(int(self.stops[row] - self.starts[row]), step))
+        total = np.sum(totals.all(), axis=0, dtype=self.sum_type)
+        codes = np.flatnonzero(total).astype(np.int32)
+        return codes, total[codes]

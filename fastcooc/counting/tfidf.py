@@ -1,0 +1,102 @@
+"""Weights of terms in documents."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from fastcooc._kernels import weighting
+from fastcooc._runtime import checks
+from fastcooc._runtime.arrays import Array, frozen
+from fastcooc._runtime.pool import Pool
+from fastcooc._runtime.progress import Progress
+from fastcooc._sparse.csr import Matrix, as_csr
+from fastcooc.counting.cells import margins, reweigh
+
+TF = {
+    "count": weighting.COUNT,
+    "relative": weighting.RELATIVE,
+    "log": weighting.LOG,
+    "log10": weighting.LOG10,
+    "binary": weighting.BINARY,
+    "augmented": weighting.AUGMENTED,
+}
+NORMS = {"l2": weighting.L2, "l1": weighting.L1, None: weighting.NO_NORM}
+IDF: dict[str, Callable[[int, Array], Array]] = {
+    "smooth": lambda n, df: np.log((1 + n) / (1 + df)) + 1,
+    "ln": lambda n, df: np.log(n / df) + 1,
+    "log2": lambda n, df: np.log2(n / df),
+    "log10": lambda n, df: np.log10(n / (df + 1)),
+    "ratio": lambda n, df: n / df,
+}
+IDF_RANGE = 1e-50, 1e50
+
+
+def _idf(idf: Any, documents: int, df: Array) -> Array:
+    """Return a factor for each column, from a scheme's name, an array or None."""
+    if idf is None:
+        return np.ones(len(df))
+    if isinstance(idf, str):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            factors = IDF[checks.choice("idf", idf, IDF)](documents, df)
+        return np.where(np.isfinite(factors), factors, 0)
+    factors = checks.numeric("idf", idf).astype(np.float64)
+    if factors.shape != df.shape:
+        raise ValueError(f"idf must have one value for each of {len(df)} columns, got {factors.shape}")
+    low, high = IDF_RANGE
+    strays = factors[(factors != 0) & ~((abs(factors) >= low) & (abs(factors) <= high))]
+    if strays.size:
+        raise ValueError(f"idf must be 0, or of a size from {low} to {high}; got {strays[0]}")
+    return factors
+
+
+def inverse_document_frequency(
+    counts: Matrix, scheme: str = "smooth", *, threads: int | None = None
+) -> Array:
+    """Return each column's idf. Pass it to `tfidf` as ``idf=`` to weigh new documents."""
+    checks.choice("scheme", scheme, IDF)
+    with Pool(threads) as pool:
+        matrix = as_csr("counts", counts, pool)
+        return _idf(scheme, matrix.height, margins(matrix, pool, presence=True)[1])
+
+
+def tfidf(
+    counts: Matrix,
+    tf: str = "count",
+    idf: str | ArrayLike | None = "smooth",
+    norm: str | None = "l2",
+    *,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> sparse.csr_array:
+    """Weigh a count matrix, in float64. The defaults give scikit-learn's values.
+
+    Parameters
+    ----------
+    tf
+        For a count n: ``"count"``, ``"relative"`` n / row sum, ``"log"`` 1 + ln n, ``"log10"``
+        log10(n + 1), ``"binary"``, or ``"augmented"`` 0.5 + 0.5 n / row maximum.
+    idf
+        For a word in df of N rows: ``"smooth"`` ln((1 + N)/(1 + df)) + 1, ``"ln"`` ln(N/df) + 1,
+        ``"log2"`` log2(N/df), ``"log10"`` log10(N/(df + 1)), ``"ratio"`` N/df, an array, or None.
+        It is 0 where a formula would divide by zero.
+    norm
+        Scale each row to length 1 by ``"l2"`` or ``"l1"``, or not at all.
+
+    Examples
+    --------
+    >>> tfidf([[1, 1], [1, 0]]).toarray().round(4).tolist()
+    [[0.5797, 0.8148], [1.0, 0.0]]
+    """
+    tf_code, norm_code = TF[checks.choice("tf", tf, TF)], NORMS[checks.choice("norm", norm, NORMS)]
+    with Pool(threads, progress) as pool:
+        matrix = as_csr("counts", counts, pool)
+        factors = _idf(idf, matrix.height, margins(matrix, pool, presence=True)[1])
+        scheme = weighting.Scheme(tf_code, frozen(factors), norm_code)
+        return reweigh(
+            matrix, lambda rows, out: weighting.weigh_terms(matrix.rows(rows), scheme, out), pool
+        )

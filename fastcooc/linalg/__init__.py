@@ -1,0 +1,1 @@
+"""Similarity, exact search and the truncated SVD."""

@@ -1,0 +1,1 @@
+"""Trainers: a corpus goes in, a model comes out."""

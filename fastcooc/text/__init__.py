@@ -1,0 +1,1 @@
+"""From text to integers: readers, tokenizers, the vocabulary and the corpus."""

@@ -1,0 +1,251 @@
+"""Documents as one array of ids."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastcooc._kernels.ids import NO_ID
+from fastcooc._runtime import checks, machine, storage
+from fastcooc._runtime.arrays import INT32_MAX, Array, frozen
+from fastcooc._runtime.pool import Pool
+from fastcooc._runtime.progress import Progress
+from fastcooc.text import draft, readers
+from fastcooc.text.draft import Draft
+from fastcooc.text.frequency import token_counts
+from fastcooc.text.ids import flatten, least_width, separate
+from fastcooc.text.pruning import Pruning
+from fastcooc.text.tokenizer import AS_GIVEN, Form, Split, Tokenizer
+from fastcooc.text.vocabulary import Vocabulary, Word
+
+CorpusLike: TypeAlias = "Corpus | ArrayLike | Iterable[ArrayLike]"
+
+BYTES_PER_ID = 40  # in the tables that counting keeps for each id, whether or not it occurs
+
+
+class TokenOptions(TypedDict, total=False):
+    """The options of `Corpus.from_tokens`."""
+
+    stop_words: Iterable[str] | None
+    min_count: int
+    min_df: float | None
+    max_df: float | None
+    max_size: int | None
+    vocabulary: Vocabulary | Iterable[str] | None
+    missing: str
+    threads: int | None
+    progress: Progress
+
+
+class TextOptions(TokenOptions, total=False):
+    """The options of `Corpus.from_texts` and `Corpus.from_files`."""
+
+    tokenizer: Split | None
+    lowercase: bool
+    normalize: Form | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Documents as integers. Make one with `from_files`, `from_texts`, `from_tokens` or `from_ids`.
+
+    Attributes
+    ----------
+    ids
+        Every token, flat and read-only. -1 is a word outside the vocabulary.
+    offsets
+        int64. Document d is ``ids[offsets[d]:offsets[d + 1]]``.
+    vocabulary
+        The words that the ids stand for.
+    counts
+        How often each word occurs here. A vocabulary made from other text keeps its own counts.
+    ignored
+        The separator and padding ids, which stand in ``ids`` but are not tokens.
+
+    Other Parameters
+    ----------------
+    tokenizer : "words", "whitespace" or a function from a string to tokens
+    lowercase : bool, default True
+    normalize : "NFC" (the default), "NFKC", "NFD", "NFKD" or None
+    stop_words : list of words to leave out
+    min_count : the fewest occurrences of a word that is kept, default 1
+    min_df, max_df : limits on the documents that hold a word: an int counts, a float is a share
+    max_size : keep only so many of the commonest words
+    vocabulary : use these words, and the way their text was tokenized; nothing is pruned
+    missing : "raise" (the default), or "empty" to read None and NaN as empty documents
+
+    Examples
+    --------
+    >>> corpus = Corpus.from_texts(["The cat sat.", "The dog!"])
+    >>> corpus.vocabulary.words, corpus.ids.tolist(), corpus.offsets.tolist()
+    (['the', 'cat', 'dog', 'sat'], [0, 1, 3, 0, 2], [0, 3, 5])
+    """
+
+    ids: Array
+    offsets: Array
+    vocabulary: Vocabulary
+    counts: Array
+    ignored: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        ids, offsets = flatten(self.ids, self.offsets)
+        object.__setattr__(self, "ids", ids)
+        object.__setattr__(self, "offsets", frozen(offsets))
+        object.__setattr__(self, "counts", frozen(self.counts, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, document: int) -> Array:
+        """Return the ids of one document."""
+        index = range(len(self))[document]
+        return self.ids[self.offsets[index] : self.offsets[index + 1]]
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self):,} documents, {len(self.ids):,} ids, {len(self.vocabulary):,} words"
+        return f"<Corpus of {sizes}>"
+
+    @classmethod
+    def from_files(
+        cls, paths: readers.Path | Iterable[readers.Path], **options: Unpack[TextOptions]
+    ) -> Corpus:
+        """Read UTF-8 files of one document a line. ``-`` is standard input."""
+        recipe = _Recipe(options, TextOptions)
+        return recipe.from_text(readers.file_chunks(paths))
+
+    @classmethod
+    def from_texts(cls, texts: Iterable[str], **options: Unpack[TextOptions]) -> Corpus:
+        """Tokenize strings, one document each."""
+        recipe = _Recipe(options, TextOptions)
+        strings = readers.strings(checks.rows("texts", texts, "documents"), recipe.missing)
+        return recipe.from_text(readers.text_chunks(strings))
+
+    @classmethod
+    def from_tokens(
+        cls, documents: Iterable[Iterable[str]], **options: Unpack[TokenOptions]
+    ) -> Corpus:
+        """Take lists of tokens as they are: nothing is lower-cased or normalised."""
+        recipe = _Recipe(options, TokenOptions)
+        checks.rows("documents", documents, "token lists")
+        return recipe.build(
+            AS_GIVEN, lambda pool: draft.from_lists(documents, AS_GIVEN, recipe.missing, pool)
+        )
+
+    @classmethod
+    def from_ids(
+        cls,
+        ids: ArrayLike | Iterable[ArrayLike],
+        offsets: ArrayLike | None = None,
+        vocab_size: int | None = None,
+        separator: int | None = None,
+        padding: int | None = None,
+        words: Iterable[Word] | None = None,
+        *,
+        threads: int | None = None,
+    ) -> Corpus:
+        """Take ids as they are: row i of every result is id i.
+
+        Parameters
+        ----------
+        ids
+            A flat array (one document, unless ``offsets`` or ``separator`` cuts it), a 2-D array,
+            or a list of arrays. Contiguous int32 and uint16 arrays are not copied, so they must
+            not change while the corpus is in use.
+        vocab_size
+            The number of ids. By default ``len(words)``, or else the greatest id plus one.
+        separator, padding
+            An id that ends a document, and one that is passed over. Neither is counted.
+        words
+            The name of each id. By default, the id itself.
+        """
+        flat, bounds = flatten(ids, offsets)
+        end, pad = (
+            NO_ID if value is None else checks.integer(name, value, -INT32_MAX - 1)
+            for name, value in (("separator", separator), ("padding", padding))
+        )
+        named = None if words is None else Vocabulary(words).words
+        with Pool(threads) as pool:
+            width = _width(least_width(flat, end, pad, pool), vocab_size, named)
+            counts = token_counts(flat, width, pool)
+        ignored = tuple(sorted({end, pad} - {NO_ID}))
+        counts[[i for i in ignored if 0 <= i < width]] = 0
+        if separator is not None:
+            bounds = separate(flat, bounds, end, pad)
+        return cls(flat, bounds, Vocabulary(named or range(width), counts), counts, ignored)
+
+    def parts(self) -> storage.Parts:
+        """Return what is stored of a corpus."""
+        own = {"ids": self.ids, "offsets": self.offsets, "ignored": self.ignored}
+        return {**own, **self.vocabulary.parts()}
+
+    @classmethod
+    def from_parts(cls, parts: storage.Parts) -> Corpus:
+        """Check and rebuild what `parts` returned."""
+        vocabulary = Vocabulary.from_parts(parts)
+        ignored = dict(zip(("padding", "separator"), parts["ignored"], strict=False))
+        corpus = cls.from_ids(parts["ids"], parts["offsets"], len(vocabulary), **ignored)
+        return replace(corpus, offsets=parts["offsets"], vocabulary=vocabulary)
+
+
+def as_corpus(corpus: CorpusLike, threads: int | None) -> Corpus:
+    """Accept a corpus, or what `Corpus.from_ids` accepts."""
+    return corpus if isinstance(corpus, Corpus) else Corpus.from_ids(corpus, threads=threads)
+
+
+def _width(needed: int, vocab_size: int | None, words: Any) -> int:
+    width = needed if words is None else len(words)
+    if vocab_size is not None:
+        width = checks.integer("vocab_size", vocab_size, 0)
+    if words is not None and len(words) != width:
+        raise ValueError(f"vocab_size is {width}, but there are {len(words)} words")
+    if needed > width:
+        raise ValueError(f"ids must be below the vocabulary's size, {width}; got {needed - 1}")
+    way_out = "renumber them from 0, as np.unique(ids, return_inverse=True) does"
+    if width > INT32_MAX - 2:
+        raise ValueError(f"ids must be below {INT32_MAX - 2:,}, got {width - 1:,}; {way_out}")
+    machine.require_memory(width * BYTES_PER_ID, f"counting ids up to {width - 1:,}", way_out)
+    return width
+
+
+class _Recipe:
+    """Checked options, and the steps from a draft to a corpus."""
+
+    def __init__(self, options: Any, allowed: type) -> None:
+        for name in options.keys() - allowed.__annotations__.keys():
+            raise TypeError(f"{name!r} is not one of the options: {', '.join(allowed.__annotations__)}")
+        self.options = options
+        self.missing = checks.choice("missing", options.get("missing", "raise"), ("raise", "empty"))
+        self.pruning = Pruning(**{k: v for k, v in options.items() if k in Pruning.__annotations__})
+
+    def from_text(self, chunks: Iterable[readers.Chunk]) -> Corpus:
+        asked = {k: v for k, v in self.options.items() if k in ("lowercase", "normalize")}
+        if self.options.get("tokenizer") is not None:
+            asked["split"] = self.options["tokenizer"]
+        vocabulary = self.options.get("vocabulary")
+        if isinstance(vocabulary, Vocabulary):
+            tokenizer = vocabulary.tokenizer.agreeing_with(asked)
+        else:
+            tokenizer = Tokenizer(**asked)
+        return self.build(tokenizer, lambda pool: draft.from_text(chunks, tokenizer, pool))
+
+    def build(self, tokenizer: Tokenizer, read: Callable[[Pool], Draft]) -> Corpus:
+        vocabulary = self.options.get("vocabulary")
+        if not (vocabulary is None or isinstance(vocabulary, Vocabulary)):
+            vocabulary = Vocabulary(vocabulary, tokenizer=tokenizer)
+        with Pool(self.options.get("threads"), self.options.get("progress")) as pool:
+            found = read(pool)
+            if vocabulary is None:
+                kept = self.pruning.choose(found, tokenizer, pool)
+                words = map(found.words.__getitem__, kept.tolist())
+                vocabulary = Vocabulary(words, found.counts[kept], tokenizer)
+                numbers = np.full(len(found.words), -1, np.int32)
+                numbers[kept] = np.arange(len(kept))
+            else:
+                numbers = vocabulary.encode(found.words)
+            counts = np.zeros(len(vocabulary) + 1, np.int64)  # -1 lands on the spare last entry
+            counts[numbers] = found.counts
+            return Corpus(found.ids(numbers, pool), found.offsets, vocabulary, counts[:-1])

@@ -1,0 +1,75 @@
+"""Checks the integer ids that users bring."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fastcooc._kernels.ids import cut_at_separators, id_range
+from fastcooc._runtime import checks
+from fastcooc._runtime.arrays import INT32_MAX, Array, frozen, starts_of
+from fastcooc._runtime.pool import Pool, spans
+
+PIECE = 1 << 22
+KERNEL_TYPES = (np.dtype(np.int32), np.dtype(np.uint16))
+
+
+def flatten(ids: Any, offsets: Any) -> tuple[Array, Array]:
+    """Return flat ids of a type that kernels read, and their documents' offsets."""
+    if isinstance(ids, str | bytes):
+        raise TypeError(
+            f"expected a Corpus or integer ids, got the string {checks.show(ids)}; "
+            "Corpus.from_files and Corpus.from_texts read text"
+        )
+    if not hasattr(ids, "__array__") or np.asarray(ids).dtype == object:
+        ids = list(checks.rows("ids", ids, "integers or of documents"))
+    if isinstance(ids, list) and ids and np.ndim(ids[0]):
+        documents = [_narrow(document) for document in ids]
+        if any(document.ndim != 1 for document in documents):
+            raise ValueError("each document must be a flat list of ids")
+        flat, own = np.concatenate(documents), starts_of([len(d) for d in documents])
+    else:
+        array = _narrow(ids)
+        if array.ndim not in (1, 2):
+            raise ValueError(f"ids must have 1 or 2 dimensions, got shape {array.shape}")
+        if array.ndim == 1 and offsets is not None:
+            return frozen(array), checks.boundaries("offsets", offsets, len(array))
+        rows, length = np.atleast_2d(array).shape
+        flat, own = array.reshape(-1), np.arange(rows + 1, dtype=np.int64) * length
+    if offsets is not None:
+        raise ValueError("offsets go with flat ids; these are already cut into documents")
+    return frozen(flat), own
+
+
+def _narrow(ids: Any) -> Array:
+    if np.asarray(ids).dtype.kind in "US":
+        raise TypeError(
+            f"ids must be integers, got {checks.show(ids)}; "
+            "Corpus.from_texts and Corpus.from_tokens read strings"
+        )
+    array = checks.integers("ids", ids)
+    if array.dtype in KERNEL_TYPES:
+        return array
+    for extreme in (int(array.min(initial=0)), int(array.max(initial=0))):
+        if not -INT32_MAX - 1 <= extreme <= INT32_MAX:
+            raise ValueError(f"ids must fit in int32, got {extreme}")
+    return array.astype(np.int32)
+
+
+def least_width(ids: Array, separator: int, padding: int, pool: Pool) -> int:
+    """Return the greatest id plus one, refusing any below -1."""
+    ranges = pool.map(lambda span: id_range(ids[span], separator, padding), spans(len(ids), PIECE))
+    lowest = min((low for low, _ in ranges), default=-1)
+    if lowest < -1:
+        raise ValueError(f"ids must be -1 or above, got {lowest}; if it is padding, pass padding=")
+    return max((high for _, high in ranges), default=-1) + 1
+
+
+def separate(ids: Array, offsets: Array, separator: int, padding: int) -> Array:
+    """Return offsets that also end a document after each separator."""
+    result = np.zeros(1, np.int64)
+    count = cut_at_separators(ids, offsets, separator, padding, result[1:])
+    result = np.zeros(count + 1, np.int64)
+    cut_at_separators(ids, offsets, separator, padding, result[1:])
+    return result

@@ -1,0 +1,170 @@
+"""Words and their ids."""
+
+from __future__ import annotations
+
+import difflib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from fastcooc._runtime import checks, storage
+from fastcooc._runtime.arrays import Array, frozen
+from fastcooc._runtime.pool import Pool
+from fastcooc.text import draft, readers
+from fastcooc.text.tokenizer import AS_GIVEN, Tokenizer
+
+Word: TypeAlias = str | int
+
+SUGGEST_AMONG = 200_000  # the first words, which are the commonest
+LONGEST_MISSPELLING = 100
+
+
+class UnknownWordError(KeyError, ValueError):
+    """A word is not in the vocabulary."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class Vocabulary:
+    """Distinct words, numbered from 0. ``vocabulary["king"]`` is an id.
+
+    Parameters
+    ----------
+    words
+        Strings or integers; ``range(n)`` for ids that have no other name.
+    counts
+        How often each word occurred in the text that the vocabulary was made from, if known.
+    tokenizer
+        How that text was tokenized. New text is tokenized the same way.
+
+    Examples
+    --------
+    >>> vocabulary = Vocabulary(["the", "cat"])
+    >>> vocabulary.encode(["cat", "dog"]).tolist()
+    [1, -1]
+    """
+
+    def __init__(
+        self,
+        words: Iterable[Word],
+        counts: ArrayLike | None = None,
+        tokenizer: Tokenizer = AS_GIVEN,
+    ) -> None:
+        self.words: Sequence[Any] = _distinct_words(words)
+        self.counts = None if counts is None else frozen(checks.integers("counts", counts), np.int64)
+        self.tokenizer = tokenizer
+        if self.counts is not None and (
+            self.counts.shape != (len(self),) or self.counts.min(initial=0) < 0
+        ):
+            raise ValueError(
+                f"counts must be {len(self)} numbers, none negative; got {checks.show(counts)}"
+            )
+
+    @cached_property
+    def _ids(self) -> dict[Word, int]:
+        return dict(zip(self.words, range(len(self)), strict=True))
+
+    def get(self, word: Word, default: int = -1) -> int:
+        """Return a word's id, or ``default``."""
+        if isinstance(self.words, range):
+            known = isinstance(word, int | np.integer) and 0 <= word < len(self)
+            return int(word) if known else default
+        return self._ids.get(word, default)
+
+    def __getitem__(self, word: Word) -> int:
+        found = self.get(word)
+        if found < 0:
+            near = ", ".join(map(repr, self._near_spellings(word)))
+            hint = f"; did you mean {near}?" if near else ""
+            raise UnknownWordError(f"{checks.show(word)} is not in the vocabulary{hint}")
+        return found
+
+    def _near_spellings(self, word: Word) -> list[str]:
+        if not isinstance(word, str) or len(word) > LONGEST_MISSPELLING:
+            return []
+        known = self.words[:SUGGEST_AMONG]
+        alike = [w for w in known if isinstance(w, str) and abs(len(w) - len(word)) <= 2]
+        return difflib.get_close_matches(self.tokenizer.fold(word), alike)
+
+    def __contains__(self, word: Word) -> bool:
+        return self.get(word) >= 0
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[Word]:
+        return iter(self.words)
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary of {len(self):,} words>"
+
+    def encode(self, tokens: str | Iterable[Word]) -> Array:
+        """Return the int32 id of each token, or -1. One string is tokenized first."""
+        if not isinstance(tokens, str):
+            return np.fromiter(map(self.get, checks.many("tokens", tokens, "words")), np.int32)
+        with Pool() as pool:
+            found = draft.from_text(readers.text_chunks([tokens]), self.tokenizer, pool)
+            return found.ids(self.encode(found.words), pool)
+
+    def decode(self, ids: ArrayLike) -> list[Any]:
+        """Return the word of each id, and None for -1."""
+        numbers = checks.integers("ids", ids)
+        if numbers.ndim != 1:
+            raise ValueError(f"ids must be a flat list, got shape {numbers.shape}")
+        strays = numbers[(numbers < -1) | (numbers >= len(self))]
+        if strays.size:
+            raise ValueError(f"ids must lie from -1 to {len(self) - 1}, got {strays[0]}")
+        return [self.words[i] if i >= 0 else None for i in numbers.tolist()]
+
+    def one_hot(self, words: Word | Iterable[Word]) -> sparse.csr_array:
+        """Return a row for each word, with a 1 in that word's column."""
+        ids = self.require(words)
+        arrays = np.ones(len(ids), np.int64), ids, np.arange(len(ids) + 1, dtype=np.int32)
+        return sparse.csr_array(arrays, shape=(len(ids), len(self)))
+
+    def require(self, words: Word | Iterable[Word]) -> Array:
+        """Return the ids of one word or several, raising for one that is unknown."""
+        listed = [words] if isinstance(words, str | int | np.integer) else words
+        return np.fromiter(map(self.__getitem__, checks.many("words", listed, "words")), np.int32)
+
+    def parts(self) -> storage.Parts:
+        """Return what is stored of a vocabulary."""
+        words = len(self) if isinstance(self.words, range) else self.words
+        counts = {} if self.counts is None else {"counts": self.counts}
+        return {"words": words, "tokenizer": self.tokenizer.settings(), **counts}
+
+    @classmethod
+    def from_parts(cls, parts: storage.Parts) -> Vocabulary:
+        """Check and rebuild what `parts` returned."""
+        words = parts["words"]
+        words = range(words) if isinstance(words, int) else words
+        return cls(words, parts.get("counts"), Tokenizer(**parts["tokenizer"]))
+
+    @classmethod
+    def load(cls, path: readers.Path) -> Vocabulary:
+        """Read the vocabulary of anything that was saved with one."""
+        with storage.read(path, mmap=True) as (kind, parts):
+            if "words" in parts:
+                return cls.from_parts(parts)
+        raise ValueError(f"{path} holds a {kind} that was saved without a vocabulary")
+
+
+def _distinct_words(words: Iterable[Word]) -> Sequence[Word]:
+    if isinstance(words, range) and (words.start, words.step) == (0, 1):
+        return words
+    listed = list(checks.many("words", words, "words"))
+    if not set(map(type, listed)) <= {str, int}:
+        listed = [word.item() if isinstance(word, np.generic) else word for word in listed]
+        for word in listed:
+            if not isinstance(word, str | int):
+                raise TypeError(f"words must be strings or integers, got {checks.show(word)}")
+    if len(set(listed)) < len(listed):
+        word, times = Counter(listed).most_common(1)[0]
+        raise ValueError(f"words must be distinct, got {checks.show(word)} {times} times")
+    return listed
