@@ -66,7 +66,7 @@ def add(row: Accumulator, column: Any, amount: Any, thin: bool) -> None:
 @inline
 def _take_flags(flags: Array, start: int, out: Array, size: int) -> int:
     mask = differs(load(flags, start, MASK_BITS), 0)
-    store(flags, start, zeros(uint8, MASK_BITS))
+    store(flags, start, zeros(flags, MASK_BITS))
     return append_bits(mask, start, out, size, 4)
 
 

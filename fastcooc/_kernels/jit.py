@@ -6,10 +6,11 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import overload
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -58,3 +59,16 @@ def inline(function: F) -> F:
 def reduction(function: F) -> F:
     """Compile a helper whose float sums may be reordered, so that they vectorise."""
     return jit(function, helper=True, reorder=True)
+
+
+def by_type(floats: F, integers: F) -> F:
+    """Make one helper of two, chosen when compiling by the type of the first argument's items."""
+
+    def helper(*args: Any) -> Any:
+        raise TypeError("only a kernel can call a helper")
+
+    @overload(helper, strict=False, jit_options={"_nrt": False, "forceinline": True})
+    def choose(*args: Any) -> F:
+        return floats if isinstance(args[0].dtype, numba.types.Float) else integers
+
+    return cast(F, helper)

@@ -24,9 +24,9 @@ class Best(NamedTuple):
         return Best(self.ids[span], self.scores[span])
 
 
-def new_best(rows: int, k: int) -> Best:
-    """Return heaps that any candidate will enter. ``k`` is above 0."""
-    return Best(np.full((rows, k), NOBODY, np.int64), np.full((rows, k), -np.inf))
+def new_best(rows: int, k: int, least: float = -np.inf) -> Best:
+    """Return heaps that a score of at least ``least`` will enter. ``k`` is above 0."""
+    return Best(np.full((rows, k), NOBODY, np.int64), np.full((rows, k), least))
 
 
 @inline
@@ -72,3 +72,11 @@ def offer_cells(matrix: Csr, best: Best) -> None:
         for cell in cells(matrix, row):
             if matrix.values[cell]:
                 offer(best, row, np.int64(matrix.columns[cell]), np.float64(matrix.values[cell]))
+
+
+@jit
+def offer_best(other: Best, best: Best) -> None:
+    """Offer each row what another search kept for it."""
+    for row in range(len(best.ids)):
+        for at in range(other.ids.shape[1]):
+            offer(best, row, other.ids[row, at], other.scores[row, at])

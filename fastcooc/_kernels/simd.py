@@ -127,10 +127,17 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 @_operation
-def zeros(_: Any, dtype: Any, lanes: Any) -> Any:
-    """Return a vector of zeros. ``lanes`` is a constant."""
-    vector = Vector(dtype.dtype, lanes.literal_value)
-    return vector(dtype, lanes), lambda context, *_: context.get_value_type(vector)(None)
+def fill(_: Any, value: Any, lanes: Any) -> Any:
+    """Return a vector of the value's type with it in every lane. ``lanes`` is a constant."""
+    vector = Vector(value, lanes.literal_value)
+    return vector(value, lanes), lambda _, builder, __, args: _repeat(builder, args[0], vector.lanes)
+
+
+@_operation
+def zeros(_: Any, array: Any, lanes: Any) -> Any:
+    """Return a vector of zeros of an array's type. ``lanes`` is a constant."""
+    vector = Vector(array.dtype, lanes.literal_value)
+    return vector(array, lanes), lambda context, *_: context.get_value_type(vector)(None)
 
 
 @_operation
@@ -205,22 +212,21 @@ def count_bits(_: Any, mask: Any) -> Any:
 
 @_operation
 def add_byte_pairs(_: Any, sums: Any, items: Any, pair: Any) -> Any:
-    """Add ``items[2i] * a + items[2i + 1] * b`` to int16 lane i. Needs `HAS_BYTE_PAIRS`.
+    """Add ``x * a + y * b`` to each int16 lane. Needs `HAS_BYTE_PAIRS`.
 
-    ``items`` holds unsigned bytes, and the int32 ``pair`` holds the signed bytes a, b, a, b.
-    The sum of two products saturates; adding it to ``sums`` wraps.
+    A uint16 lane of ``items`` holds the unsigned bytes x, y, and the int32 ``pair`` holds the
+    signed bytes a, b, a, b. The sum of the two products saturates; adding it to ``sums`` wraps.
     """
     name = "avx512.pmaddubs.w.512" if REGISTER_BYTES == 64 else "avx2.pmadd.ub.sw"
+    lanes = REGISTER_BYTES // 2
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        width = REGISTER_BYTES
-        pairs = builder.bitcast(_repeat(builder, args[2], width // 4), ir.VectorType(I8, width))
-        registers = [_slice(builder, args[1], args[1], i, width) for i in range(0, items.lanes, width)]
-        kind = ir.VectorType(I16, width // 2)
-        parts = [_call(builder, f"llvm.x86.{name}", kind, part, pairs) for part in registers]
-        while len(parts) > 1:
-            halves = zip(parts[::2], parts[1::2], strict=True)
-            parts = [_slice(builder, a, b, 0, 2 * a.type.count) for a, b in halves]
-        return builder.add(args[0], parts[0])
+        def multiply(start: int) -> Any:
+            factors = _slice(builder, args[1], args[1], start, lanes), pairs
+            as_bytes = (builder.bitcast(f, ir.VectorType(I8, REGISTER_BYTES)) for f in factors)
+            return _call(builder, f"llvm.x86.{name}", ir.VectorType(I16, lanes), *as_bytes)
 
-    return sums(sums, items, types.int32), emit
+        pairs = _repeat(builder, args[2], lanes // 2)
+        return builder.add(args[0], _slice(builder, multiply(0), multiply(lanes), 0, 2 * lanes))
+
+    return (sums(sums, items, types.int32), emit) if items.lanes == 2 * lanes else None

@@ -48,3 +48,8 @@ def ceil_div(size: int, step: int) -> int:
 def round_up(size: int, step: int) -> int:
     """Return the least multiple of ``step`` that covers ``size``."""
     return ceil_div(size, step) * step
+
+
+def snapshot(array: Array, dtype: DTypeLike) -> Array:
+    """Return a read-only array to keep: a copy, if the caller could still write to this one."""
+    return frozen(np.array(array, dtype, order="C") if array.flags.writeable else array, dtype)

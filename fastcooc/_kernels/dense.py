@@ -1,0 +1,63 @@
+"""Exact arithmetic on dense rows, in float64."""
+
+from __future__ import annotations
+
+from numpy import float64, rint, sqrt
+
+from fastcooc._kernels.jit import inline, jit, reduction
+from fastcooc._runtime.arrays import Array
+
+COSINE, EUCLIDEAN, DOT = range(3)
+COSINE_GRID = 2.0**44
+CANCELLED = 2.0**-6  # a squared distance below this share of the squared lengths lost its digits
+
+
+@reduction
+def dot(a: Array, b: Array) -> float:
+    """Return the dot product."""
+    total = 0.0
+    for i in range(len(a)):
+        total += float64(a[i]) * float64(b[i])
+    return total
+
+
+@reduction
+def squared_distance(a: Array, b: Array) -> float:
+    """Return the squared Euclidean distance."""
+    total = 0.0
+    for i in range(len(a)):
+        gap = float64(a[i]) - float64(b[i])
+        total += gap * gap
+    return total
+
+
+@inline
+def tidy_cosine(cosine: float) -> float:
+    """Clip a cosine and round off its noise, so that parallel vectors tie."""
+    return min(max(rint(cosine * COSINE_GRID) / COSINE_GRID, -1.0), 1.0)
+
+
+@jit
+def squared_lengths(rows: Array, out: Array) -> None:
+    """Write each row's squared length."""
+    for i in range(len(rows)):
+        out[i] = dot(rows[i], rows[i])
+
+
+@jit
+def finish_distances(a: Array, b: Array, a_squares: Array, b_squares: Array, out: Array) -> None:
+    """Turn dot products into distances, measuring again those that cancellation would spoil.
+
+    The products and squares are of rows that were moved by one common vector.
+    """
+    for i in range(len(a)):
+        row, spoiled = out[i], 0
+        for j in range(len(row)):
+            squares = a_squares[i] + b_squares[j]
+            distance = squares - row[j] - row[j]
+            unsafe = distance <= squares * CANCELLED
+            row[j] = -1 if unsafe else sqrt(distance)
+            spoiled += unsafe
+        for j in range(len(row) if spoiled else 0):
+            if row[j] < 0:
+                row[j] = sqrt(squared_distance(a[i], b[j]))

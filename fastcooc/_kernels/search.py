@@ -1,0 +1,144 @@
+"""Exact nearest neighbours among dense rows.
+
+A tile of rounded scores is summed in registers and turned into upper bounds (see `packing`). Only
+an item whose bound reaches a query's k-th best is scored, in float64, from the vectors as given.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from fastcooc._kernels import simd
+from fastcooc._kernels.dense import COSINE, EUCLIDEAN, dot, squared_distance, tidy_cosine
+from fastcooc._kernels.jit import by_type, inline, jit
+from fastcooc._kernels.packing import Panels, Rows, Tiles
+from fastcooc._kernels.ranking import Best, offer
+from fastcooc._kernels.simd import add_byte_pairs, at_least, fill, fma, load, lowest_bit, to_float32
+from fastcooc._runtime.arrays import Array
+
+TILE_ROWS = 6  # with the lanes below, the sums fill three quarters of the registers
+FLOAT_LANES = simd.REGISTERS // 8 * simd.REGISTER_BYTES // 4
+BYTE_LANES = simd.REGISTER_BYTES
+
+
+class Side(NamedTuple):
+    """Queries or items, as given and as packed."""
+
+    given: Rows
+    packed: Any
+
+
+class State(NamedTuple):
+    """Scratch for each padded query, and how many exact scores the filter may cost."""
+
+    bars: Array  # float32: what an upper bound must reach
+    masks: Array
+    budget: float
+    income: float  # added to the budget for each panel
+
+
+def _float_start(origins: Array, row: int) -> Any:
+    return fill(origins[row], FLOAT_LANES)
+
+
+def _byte_start(origins: Array, row: int) -> Any:
+    return fill(origins[row], BYTE_LANES)
+
+
+def _float_step(panel: Array, step: int, code: Any, sums: Any) -> Any:
+    return fma(load(panel, step * FLOAT_LANES, FLOAT_LANES), code, sums)
+
+
+def _byte_step(panel: Array, step: int, code: Any, sums: Any) -> Any:
+    return add_byte_pairs(sums, load(panel, step * BYTE_LANES, BYTE_LANES), code)
+
+
+def _float_lanes(codes: Array, values: Array, panel: int) -> Any:
+    return load(values, panel * FLOAT_LANES, FLOAT_LANES)
+
+
+def _byte_lanes(codes: Array, values: Array, panel: int) -> Any:
+    return load(values, panel * BYTE_LANES, BYTE_LANES)
+
+
+_start = by_type(_float_start, _byte_start)
+_step = by_type(_float_step, _byte_step)
+_lanes = by_type(_float_lanes, _byte_lanes)
+
+
+@inline
+def _passing(sums: Any, tiles: Tiles, row: int, panels: Panels, panel: int, bars: Array) -> int:
+    """Return the mask of the items whose upper bound reaches a query's bar."""
+    scales = _lanes(panels.codes, panels.scales, panel)
+    biases = _lanes(panels.codes, panels.biases, panel)
+    bounds = fma((to_float32(sums) + tiles.slacks[row]) * scales, tiles.scales[row], biases)
+    return at_least(bounds, bars[row])
+
+
+@inline
+def _tile(tiles: Tiles, tile: int, panels: Panels, panel: int, bars: Array, masks: Array) -> int:
+    """Write the mask of each of a tile's queries against a panel, and return their union."""
+    queries, items, row = tiles.codes[tile], panels.codes[panel], tile * TILE_ROWS
+    origins = tiles.origins[row:]
+    s0, s1, s2 = _start(origins, 0), _start(origins, 1), _start(origins, 2)
+    s3, s4, s5 = _start(origins, 3), _start(origins, 4), _start(origins, 5)
+    for step in range(len(items)):
+        codes = queries[step]
+        s0, s1 = _step(items, step, codes[0], s0), _step(items, step, codes[1], s1)
+        s2, s3 = _step(items, step, codes[2], s2), _step(items, step, codes[3], s3)
+        s4, s5 = _step(items, step, codes[4], s4), _step(items, step, codes[5], s5)
+    union = 0
+    for i, sums in enumerate((s0, s1, s2, s3, s4, s5)):
+        mask = masks[row + i] = _passing(sums, tiles, row + i, panels, panel, bars)
+        union |= mask
+    return union
+
+
+@inline
+def _score(metric: int, queries: Rows, row: int, items: Rows, item: int) -> float:
+    """Return the exact score. For Euclidean distance that is minus half its square."""
+    query, vector = queries.vectors[row], items.vectors[item]
+    if metric == EUCLIDEAN:
+        return -squared_distance(query, vector) / 2
+    score = dot(query, vector) * queries.factors[row] * items.factors[item]
+    return tidy_cosine(score) if metric == COSINE else score
+
+
+@jit
+def score_all(metric: int, queries: Rows, items: Rows, span: tuple[int, int], best: Best) -> None:
+    """Offer each query every item in a span. For a few queries this beats packing the items."""
+    for item in range(span[0], span[1]):
+        for row in range(len(best.ids)):
+            offer(best, row, item, _score(metric, queries, row, items, item))
+
+
+@jit
+def search(
+    metric: int, queries: Side, items: Side, span: tuple[int, int], best: Best, state: State
+) -> int:
+    """Offer each query the items in a span, which begins on a panel's edge.
+
+    Returns the item reached: the end of the span, unless the budget ran out.
+    """
+    tiles, panels, bars = queries.packed, items.packed, state.bars
+    lanes, budget = panels.codes.shape[2], state.budget
+    for row in range(len(best.ids)):
+        bars[row] = best.scores[row, 0] - tiles.offsets[row]
+    for first in range(span[0], span[1], lanes):
+        if budget < 0:
+            return first
+        budget += state.income
+        panel = first // lanes
+        for tile in range(len(tiles.codes)):
+            if not _tile(tiles, tile, panels, panel, bars, state.masks):
+                continue
+            for row in range(tile * TILE_ROWS, min((tile + 1) * TILE_ROWS, len(best.ids))):
+                mask = state.masks[row]
+                while mask:
+                    item = first + lowest_bit(mask)
+                    mask &= mask - 1
+                    if item < span[1]:
+                        offer(best, row, item, _score(metric, queries.given, row, items.given, item))
+                        bars[row] = best.scores[row, 0] - tiles.offsets[row]
+                        budget -= 1
+    return span[1]

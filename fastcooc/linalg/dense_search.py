@@ -1,0 +1,134 @@
+"""Prepares dense items for the search kernel, and runs it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastcooc._kernels import simd
+from fastcooc._kernels.packing import Extent, Frame, Panels, Rows, Tiles, pack_items, pack_queries
+from fastcooc._kernels.ranking import Best, offer_best
+from fastcooc._kernels.search import BYTE_LANES, FLOAT_LANES, TILE_ROWS, Side, State, score_all, search
+from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div, frozen, round_up
+from fastcooc._runtime.pool import Pool, spans
+from fastcooc.linalg.rows import PIECE, dense_rows
+
+CENTRE_SAMPLE = 2048  # any centre is right, and one near the mean is fast
+FEW_QUERIES, FEW_ITEMS = 4, 32  # scoring every pair costs less than packing
+DEEPEST_BYTES = 2048  # longer vectors round to almost nothing in 16-bit sums
+PAYING_SHARE = 1 / 32  # of the items: scoring more of them costs what the byte tile saves
+WARM_UP = 16  # about so many times k items enter a heap, whichever tile runs
+BLOCK_NUMBERS = 1 << 16  # in a block of queries, which stays in the second-level cache
+BLOCK_WORK = 1 << 34  # multiply-adds: about a tenth of a second
+THREAD_WORK = 1 << 26  # the least that repays starting a thread
+
+
+class _Packing:
+    """Items packed for one of the two tiles."""
+
+    def __init__(self, items: Rows, frame: Frame, pool: Pool, *, in_bytes: bool) -> None:
+        count, depth = items.vectors.shape
+        self.frame, self.in_bytes = frame, in_bytes
+        self.lanes = lanes = BYTE_LANES if in_bytes else FLOAT_LANES
+        self.steps = ceil_div(depth, 2) if in_bytes else depth
+        panels = ceil_div(count, lanes)
+        codes = aligned_zeros((panels, self.steps, lanes), np.uint16 if in_bytes else np.float32)
+        scales, biases = aligned_zeros((2, panels * lanes), np.float32)
+        biases[count:] = -np.inf
+
+        def pack(span: slice) -> Extent:
+            out = Panels(codes[span.start // lanes :], scales[span], biases[span])
+            return pack_items(items.rows(span), frame, out, self._scratch())
+
+        extents = pool.map(pack, spans(count, round_up(PIECE // (depth + 1) + 1, lanes)), "packing")
+        self.extent = Extent(*np.max([(0.0, 0.0, 0.0), *extents], axis=0).tolist())
+        self.items = Side(items, Panels(codes, scales, biases))
+
+    def _scratch(self) -> Array:
+        return np.zeros((2, round_up(len(self.frame.centre), 2)))
+
+    def scan(self, queries: Rows, span: tuple[int, int], best: Best) -> int:
+        """Offer the queries a span of the items, and return the item reached.
+
+        The byte tile stops once it has let through more items than the float tile would cost.
+        """
+        asked, k = best.ids.shape
+        rows = round_up(asked, TILE_ROWS)
+        scales, slacks, bars = np.zeros((3, rows), np.float32)
+        bars[asked:] = np.inf
+        code, origin = (np.int32, np.int16) if self.in_bytes else (np.float32, np.float32)
+        codes = np.zeros((rows // TILE_ROWS, self.steps, TILE_ROWS), code)
+        tiles = Tiles(codes, np.zeros(rows, origin), scales, slacks, np.empty(rows))
+        pack_queries(queries, self.frame, self.extent, tiles, self._scratch())
+        budget = rows * (WARM_UP * k + PAYING_SHARE / 2 * (span[1] - span[0]))
+        income = rows * self.lanes * PAYING_SHARE
+        state = State(bars, np.empty(rows, np.int64), budget if self.in_bytes else np.inf, income)
+        return search(self.frame.metric, Side(queries, tiles), self.items, span, best, state)
+
+
+class DenseItems:
+    """Dense items that can be searched. They are packed once that is worth its cost."""
+
+    def __init__(self, matrix: Array, metric: int, pool: Pool) -> None:
+        self._rows = dense_rows("items", matrix, metric, pool)
+        self._metric = metric
+        self._packing: _Packing | None = None
+        self._asked = 0
+
+    @cached_property
+    def _frame(self) -> Frame:
+        step = len(self._rows.vectors) // CENTRE_SAMPLE + 1
+        vectors, factors = self._rows.rows(slice(None, None, step))
+        return Frame(self._metric, frozen(np.einsum("i,ij->j", factors, vectors) / len(factors)))
+
+    @cached_property
+    def _floats(self) -> _Packing:
+        return _Packing(self._rows, self._frame, Pool(1), in_bytes=False)
+
+    def pack(self, pool: Pool) -> None:
+        """Pack the items, unless they are too few to gain by it."""
+        count, depth = self._rows.vectors.shape
+        if self._packing is None and count >= FEW_ITEMS:
+            in_bytes = simd.HAS_BYTE_PAIRS and depth <= DEEPEST_BYTES
+            self._packing = _Packing(self._rows, self._frame, pool, in_bytes=in_bytes)
+
+    def prepare(self, queries: Any, pool: Pool) -> Rows:
+        """Check queries."""
+        matrix = queries.toarray() if sparse.issparse(queries) else queries
+        return dense_rows("queries", matrix, self._metric, pool)
+
+    def offer(self, queries: Rows, best: Best, firsts: Array | None, pool: Pool) -> None:
+        """Offer each query all the items, or at least those from its entry in ``firsts`` on."""
+        (count, depth), asked = self._rows.vectors.shape, len(best.ids)
+        self._asked += asked
+        if self._asked > FEW_QUERIES:
+            self.pack(pool)
+        work = count * (depth + 1)  # for one query
+        size = min(BLOCK_NUMBERS // (depth + 1), max(BLOCK_WORK // work, 4 * TILE_ROWS))
+        if asked * work > THREAD_WORK:
+            size = min(size, ceil_div(asked, pool.threads))
+        blocks = spans(asked, round_up(size, TILE_ROWS))
+        shares = min(pool.threads // len(blocks), max(asked, TILE_ROWS) * work // THREAD_WORK)
+        parts = spans(count, round_up(ceil_div(count, max(shares, 1)), BYTE_LANES))
+        kept = [best, *(Best(best.ids.copy(), best.scores.copy()) for _ in parts[1:])]
+
+        def scan(piece: tuple[slice, int]) -> None:
+            rows, part = piece
+            first = 0 if firsts is None else int(firsts[rows].min()) // BYTE_LANES * BYTE_LANES
+            stop = parts[part].stop
+            start = min(max(first, parts[part].start), stop)
+            self._scan(queries.rows(rows), (start, stop), kept[part].rows(rows))
+
+        pool.map(scan, list(product(blocks, range(len(parts)))), "searching")
+        for other in kept[1:]:
+            offer_best(other, best)
+
+    def _scan(self, queries: Rows, span: tuple[int, int], best: Best) -> None:
+        if self._packing is None:
+            score_all(self._metric, queries, self._rows, span, best)
+        elif (reached := self._packing.scan(queries, span, best)) < span[1]:
+            self._floats.scan(queries, (reached, span[1]), best)

@@ -1,0 +1,86 @@
+"""A sparse matrix as the SVD solvers see it: through threaded products."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastcooc._kernels import products
+from fastcooc._kernels.csr import Csr
+from fastcooc._kernels.products import WIDTH
+from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div, frozen
+from fastcooc._runtime.pool import Pool, balanced_spans, spans
+
+SMALLEST_PIECE = 1 << 17  # cells
+ROW_COST = 8  # cells that take as long as starting a row
+SUMMING_PIECE = 1 << 15  # rows
+
+
+class Operator:
+    """Products with ``matrix * scale`` in one precision.
+
+    Each piece of the rows has a sum of its own, and those are added in order, so reruns agree.
+    """
+
+    def __init__(self, matrix: Csr, scale: float, dtype: Any, pool: Pool) -> None:
+        self.dtype, self.pool = np.dtype(dtype), pool
+        self.shape = matrix.height, matrix.width
+        values = np.empty(len(matrix.values), dtype)
+        pool.map(
+            lambda span: np.multiply(matrix.values[span], np.float64(scale), out=values[span]),
+            spans(len(values), 8 * SMALLEST_PIECE),
+        )
+        self.matrix = matrix._replace(values=frozen(values))
+        work = matrix.starts + ROW_COST * np.arange(matrix.height + 1)
+        self._pieces = balanced_spans(work, max(ceil_div(work[-1], pool.threads), SMALLEST_PIECE))
+        self._blocks = aligned_zeros((len(self._pieces) + 1, matrix.width, WIDTH), dtype)
+
+    def _each_piece(self, task: Callable[[Csr, slice, int], None]) -> None:
+        pieces = self._pieces
+        self.pool.map(lambda i: task(self.matrix.rows(pieces[i]), pieces[i], i), range(len(pieces)))
+
+    def times_vector(self, vector: Array) -> Array:
+        """Return ``A @ vector``."""
+        x, out = frozen(vector.ravel(), self.dtype), np.empty(self.shape[0], self.dtype)
+        self._each_piece(lambda part, rows, _: products.times_vector(part, x, out[rows]))
+        return out
+
+    def transposed_times_vector(self, vector: Array) -> Array:
+        """Return ``A.T @ vector``."""
+        x = frozen(vector.ravel(), self.dtype)
+        sums = np.zeros((len(self._pieces), self.shape[1]), self.dtype)
+        add = products.add_transposed_times_vector
+        self._each_piece(lambda part, rows, i: add(part, x[rows], sums[i]))
+        return sums.sum(axis=0)
+
+    def times(self, vectors: Array, dtype: Any = np.float64) -> Array:
+        """Return ``A @ vectors``, for any number of columns."""
+        out = np.empty((self.shape[0], vectors.shape[1]), dtype)
+        block, result = self._blocks[-1], aligned_zeros((self.shape[0], WIDTH), self.dtype)
+
+        def multiply(part: Csr, rows: slice, _: int) -> None:
+            products.times_block(part, block, result[rows])
+            out[rows, columns] = result[rows, :count]
+
+        for columns in spans(vectors.shape[1], WIDTH):
+            count = columns.stop - columns.start
+            block[:, :count] = vectors[:, columns]
+            self._each_piece(multiply)
+        return out
+
+    def gram_times(self, vectors: Array) -> Array:
+        """Return ``A.T @ (A @ vectors)`` for `WIDTH` columns."""
+        sums, block = self._blocks[:-1], self._blocks[-1]
+        block[:] = vectors
+
+        def add(part: Csr, _: slice, i: int) -> None:
+            sums[i] = 0
+            products.add_gram_times_block(part, block, sums[i])
+
+        self._each_piece(add)
+        out = np.empty_like(block)
+        slabs = spans(len(out), SUMMING_PIECE)
+        self.pool.map(lambda rows: sums[:, rows].sum(axis=0, out=out[rows]), slabs)
+        return out

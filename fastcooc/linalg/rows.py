@@ -1,0 +1,80 @@
+"""Checks the rows that are to be compared."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastcooc._kernels import dense
+from fastcooc._kernels.packing import Rows
+from fastcooc._kernels.sparse_rows import SparseRows, row_squares
+from fastcooc._runtime import checks
+from fastcooc._runtime.arrays import Array, frozen
+from fastcooc._runtime.pool import Pool, spans
+from fastcooc._sparse.csr import as_csr
+
+METRICS = {"cosine": dense.COSINE, "euclidean": dense.EUCLIDEAN, "dot": dense.DOT}
+LONGEST = 1e18  # its square fits in float32
+PIECE = 1 << 20  # numbers
+
+
+def as_matrix(name: str, rows: Any) -> Any:
+    """Return a 2-D array, dense or sparse. One vector is one row."""
+    rows = rows if sparse.issparse(rows) else checks.numeric(name, rows)
+    if rows.ndim not in (1, 2):
+        raise ValueError(f"{name} must be a vector or a matrix of rows, got shape {rows.shape}")
+    return rows.reshape(1, rows.shape[0]) if rows.ndim == 1 else rows
+
+
+def require_same_width(names: str, a: int, b: int) -> None:
+    """Refuse rows that cannot be compared."""
+    if a != b:
+        raise ValueError(f"{names} must have rows of the same length, got {a} and {b}")
+
+
+def float_type(*arrays: Any) -> np.dtype[Any]:
+    """Return float32 if the arrays are all floats of at most that size, or else float64."""
+    single = all(array.dtype.kind == "f" and array.dtype.itemsize <= 4 for array in arrays)
+    return np.dtype(np.float32 if single else np.float64)
+
+
+def _factors(name: str, squares: Array, metric: int) -> Array:
+    """Check rows by their squared lengths, and return what scales them for the metric."""
+    if not (sound := squares <= LONGEST**2).all():
+        row = sound.argmin()
+        raise ValueError(
+            f"row {row} of {name} holds NaN or infinity, or is longer than the limit, {LONGEST:g}"
+        )
+    if metric != dense.COSINE:
+        return np.ones(len(squares))
+    return np.divide(1, np.sqrt(squares), out=np.zeros(len(squares)), where=squares > 0)
+
+
+def squared_lengths(vectors: Array, pool: Pool) -> Array:
+    """Return each dense row's squared length, in float64."""
+    vectors, squares = frozen(vectors), np.empty(len(vectors))
+    pieces = spans(len(vectors), PIECE // max(vectors.shape[1], 1))
+    pool.map(lambda span: dense.squared_lengths(vectors[span], squares[span]), pieces)
+    return squares
+
+
+def dense_rows(name: str, matrix: Array, metric: int, pool: Pool) -> Rows:
+    """Check dense rows. Contiguous float32 and float64 are not copied."""
+    vectors = frozen(matrix, float_type(matrix))
+    return Rows(vectors, frozen(_factors(name, squared_lengths(vectors, pool), metric)))
+
+
+def sparse_rows(name: str, matrix: Any, metric: int, pool: Pool) -> SparseRows:
+    """Check sparse rows, and scale them for the metric."""
+    rows = as_csr(name, matrix, pool)
+    rows = rows._replace(values=frozen(rows.values, np.float64), columns=frozen(rows.columns, np.int32))
+    squares = np.empty(rows.height)
+    row_squares(rows, squares)
+    factors = _factors(name, squares, metric)
+    if metric == dense.COSINE:
+        values = np.repeat(factors, np.diff(rows.starts))
+        values *= rows.values
+        rows, squares = rows._replace(values=frozen(values)), np.sign(squares)
+    return SparseRows(rows, frozen(squares))

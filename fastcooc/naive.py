@@ -1,0 +1,194 @@
+"""Plain loops that define the right answers. Tests hold the kernels to them.
+
+Documents are lists of ids, in which -1 is a word outside the vocabulary. A sparse matrix is a dict
+from (row, column) to a value that is not zero. A dense one is a list of rows.
+"""
+
+from __future__ import annotations
+
+import math
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import TypeAlias
+
+Documents: TypeAlias = Sequence[Sequence[int]]
+Cells: TypeAlias = dict[tuple[int, int], float]
+Vector: TypeAlias = Sequence[float]
+
+
+def tokenize(text: str, tokenizer: str = "words") -> list[str]:
+    """Split a text, before any lower-casing or normalising."""
+    if tokenizer == "whitespace":
+        return text.split()
+    tokens, token = [], ""
+    for character in text + " ":
+        category = unicodedata.category(character)[0]
+        if category in "LN" or character == "_" or (category == "M" and token):
+            token += character
+        elif token:
+            tokens.append(token)
+            token = ""
+    return tokens
+
+
+def cooccurrence(
+    documents: Documents,
+    window: int | None = 5,
+    weighting: str | Vector = "flat",
+    context: str = "both",
+    unknown: str = "skip",
+) -> Cells:
+    """Sum the weight of each neighbour of each word."""
+    cells: Cells = defaultdict(int)
+    if window is None:
+        for document in documents:
+            held = set(document) - {-1}
+            for word in held:
+                for other in held:
+                    cells[word, other] += 1
+        return dict(cells)
+
+    longest = max(map(len, documents), default=0)
+    weights = [_weight(weighting, d, window) for d in range(1, min(window, longest) + 1)]
+    for document in documents:
+        ids = [word for word in document if word != -1 or unknown == "keep"]
+        for i, word in enumerate(ids):
+            first = i if context == "right" else max(i - window, 0)
+            last = i if context == "left" else min(i + window, len(ids) - 1)
+            for j in range(first, last + 1):
+                if j != i and word != -1 and ids[j] != -1:
+                    cells[word, ids[j]] += weights[abs(i - j) - 1]
+    return _nonzero(cells)
+
+
+def _weight(weighting: str | Vector, distance: int, window: int) -> float:
+    if not isinstance(weighting, str):
+        return weighting[distance - 1]
+    return {"flat": 1, "harmonic": 1 / distance, "linear": (window - distance + 1) / window}[weighting]
+
+
+def _nonzero(cells: Cells) -> Cells:
+    return {place: value for place, value in cells.items() if value}
+
+
+def document_frequency(documents: Documents, vocab_size: int) -> list[int]:
+    """Count the documents that hold each word."""
+    counts = [0] * vocab_size
+    for document in documents:
+        for word in set(document) - {-1}:
+            counts[word] += 1
+    return counts
+
+
+def term_counts(documents: Documents) -> Cells:
+    """Count each word in each document."""
+    cells: Cells = defaultdict(int)
+    for row, document in enumerate(documents):
+        for word in document:
+            if word != -1:
+                cells[row, word] += 1
+    return dict(cells)
+
+
+def _margins(counts: Cells) -> tuple[dict[int, float], dict[int, float]]:
+    rows: dict[int, float] = defaultdict(int)
+    columns: dict[int, float] = defaultdict(int)
+    for (row, column), count in counts.items():
+        rows[row] += count
+        columns[column] += count
+    return rows, columns
+
+
+def inverse_document_frequency(
+    counts: Cells, shape: tuple[int, int], scheme: str = "smooth"
+) -> list[float]:
+    """Weigh each column by the number of rows that use it."""
+    n, used = shape[0], Counter(column for _, column in counts)
+    formula = {
+        "smooth": lambda df: math.log((1 + n) / (1 + df)) + 1,
+        "ln": lambda df: math.log(n / df) + 1 if df else 0,
+        "log2": lambda df: math.log2(n / df) if df else 0,
+        "log10": lambda df: math.log10(n / (df + 1)) if n else 0,
+        "ratio": lambda df: n / df if df else 0,
+    }[scheme]
+    return [formula(used[column]) for column in range(shape[1])]
+
+
+def tfidf(
+    counts: Cells,
+    shape: tuple[int, int],
+    tf: str = "count",
+    idf: str | None = "smooth",
+    norm: str | None = "l2",
+) -> Cells:
+    """Weigh counts by term frequency and inverse document frequency."""
+    factors = inverse_document_frequency(counts, shape, idf) if idf else [1.0] * shape[1]
+    totals, _ = _margins(counts)
+    most: dict[int, float] = defaultdict(int)
+    for (row, _column), count in counts.items():
+        most[row] = max(most[row], count)
+    formula = {
+        "count": lambda n, row: n,
+        "relative": lambda n, row: n / totals[row],
+        "log": lambda n, row: 1 + math.log(n),
+        "log10": lambda n, row: math.log10(n + 1),
+        "binary": lambda n, row: 1,
+        "augmented": lambda n, row: 0.5 + 0.5 * n / most[row],
+    }[tf]
+    cells = _nonzero({(r, c): formula(n, r) * factors[c] for (r, c), n in counts.items()})
+    if norm is None:
+        return cells
+    power = 2 if norm == "l2" else 1
+    sums, _ = _margins({place: abs(weight) ** power for place, weight in cells.items()})
+    return {(r, c): weight / sums[r] ** (1 / power) for (r, c), weight in cells.items()}
+
+
+def ppmi(counts: Cells, smoothing: float = 1.0, shift: float = 1.0) -> Cells:
+    """Keep the positive pointwise mutual information."""
+    rows, columns = _margins(counts)
+    total = sum(n**smoothing for n in columns.values())
+    cells = {}
+    for (row, column), count in counts.items():
+        pmi = math.log(count * total / (rows[row] * columns[column] ** smoothing * shift))
+        if pmi > 0:
+            cells[row, column] = pmi
+    return cells
+
+
+def top_terms(cells: Cells, rows: int, topn: int = 10) -> list[list[tuple[int, float]]]:
+    """List the heaviest columns of each row."""
+    result: list[list[tuple[int, float]]] = [[] for _ in range(rows)]
+    for (row, column), weight in sorted(cells.items(), key=lambda cell: (-cell[1], cell[0])):
+        if len(result[row]) < topn:
+            result[row].append((column, weight))
+    return result
+
+
+def _dot(a: Vector, b: Vector) -> float:
+    return math.fsum(x * y for x, y in zip(a, b, strict=True))
+
+
+def _cosine(a: Vector, b: Vector) -> float:
+    lengths = math.hypot(*a) * math.hypot(*b)
+    return _dot(a, b) / lengths if lengths else 0.0
+
+
+def cosine_similarity(a: Sequence[Vector], b: Sequence[Vector]) -> list[list[float]]:
+    """Take the cosine of each row with each other row."""
+    return [[_cosine(x, y) for y in b] for x in a]
+
+
+def euclidean_distance(a: Sequence[Vector], b: Sequence[Vector]) -> list[list[float]]:
+    """Measure from each row to each other row."""
+    return [[math.dist(x, y) for y in b] for x in a]
+
+
+def nearest(
+    queries: Sequence[Vector], items: Sequence[Vector], k: int = 10, metric: str = "cosine"
+) -> list[list[tuple[int, float]]]:
+    """Score every item for each query, sort, and keep the first k."""
+    score = {"cosine": _cosine, "dot": _dot, "euclidean": math.dist}[metric]
+    sign = 1 if metric == "euclidean" else -1
+    scored = ([(i, score(query, item)) for i, item in enumerate(items)] for query in queries)
+    return [sorted(row, key=lambda hit: round(sign * hit[1], 12))[:k] for row in scored]

@@ -1,0 +1,180 @@
+"""Words with a vector each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastcooc._kernels.dense import COSINE
+from fastcooc._runtime import checks, storage
+from fastcooc._runtime.arrays import Array, frozen, snapshot
+from fastcooc._runtime.pool import Pool
+from fastcooc.linalg import rows
+from fastcooc.linalg.search import Searcher
+from fastcooc.text.readers import Path
+from fastcooc.text.vocabulary import Vocabulary, Word
+
+Hits: TypeAlias = list[tuple[Word, float]]
+Terms: TypeAlias = "Word | Array | Iterable[Word | Array]"
+
+
+class WordVectors:
+    """Row i of ``vectors`` belongs to ``words[i]``. ``vectors["king"]`` is a row.
+
+    The array is read-only, and float32 if it was given so; otherwise float64. A word whose vector
+    is zero, such as an id that never occurred, is nobody's neighbour and has none.
+
+    Examples
+    --------
+    >>> vectors = WordVectors(["cat", "dog", "car"], [[3, 4], [4, 3], [-1, 0]])
+    >>> [(word, round(score, 2)) for word, score in vectors.most_similar("cat")]
+    [('dog', 0.96), ('car', -0.6)]
+    """
+
+    def __init__(self, words: Vocabulary | Iterable[Word], array: ArrayLike) -> None:
+        self.vocabulary = words if isinstance(words, Vocabulary) else Vocabulary(words)
+        matrix = checks.numeric("the vectors", array)
+        if matrix.ndim != 2 or len(matrix) != len(self.vocabulary):
+            raise ValueError(
+                f"the vectors must be a matrix with a row for each of {len(self.vocabulary)} "
+                f"words, got shape {matrix.shape}"
+            )
+        with Pool() as pool:
+            own = snapshot(matrix, rows.float_type(matrix))
+            self._rows = rows.dense_rows("the vectors", own, COSINE, pool)
+        self._searched: tuple[int, Array, Searcher] | None = None
+
+    @property
+    def words(self) -> Sequence[Any]:
+        """The words, in the order of the rows."""
+        return self.vocabulary.words
+
+    @property
+    def vectors(self) -> Array:
+        """The array of shape (words, dimensions)."""
+        return self._rows.vectors
+
+    def __getitem__(self, words: Word | Iterable[Word]) -> Array:
+        if isinstance(words, str | int | np.integer):
+            return self.vectors[self.vocabulary[words]]
+        return self.vectors[self.vocabulary.require(words)]
+
+    def __contains__(self, word: Word) -> bool:
+        return word in self.vocabulary
+
+    def __iter__(self) -> Iterator[Word]:
+        return iter(self.words)
+
+    def __len__(self) -> int:
+        return len(self.vocabulary)
+
+    def __repr__(self) -> str:
+        return f"<WordVectors of {len(self):,} words, {self.vectors.shape[1]} dimensions>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WordVectors, (self.vocabulary, self.vectors)  # packed items suit only this CPU
+
+    def unit(self, ids: ArrayLike | slice) -> Array:
+        """Return the rows of some ids, scaled to length 1, in float64."""
+        index: Any = ids
+        return self.vectors[index] * self._rows.factors[index, None]
+
+    def similarity(self, a: Word, b: Word) -> float:
+        """Return the cosine of two words."""
+        cosine = float(self.unit(self.vocabulary[a]) @ self.unit(self.vocabulary[b]))
+        return min(max(cosine, -1.0), 1.0)
+
+    def most_similar(
+        self, positive: Terms, negative: Terms = (), topn: int = 10, *, limit: int | None = None
+    ) -> Hits:
+        """Return ``[(word, cosine), ...]``, best first, leaving out the words that were asked.
+
+        Parameters
+        ----------
+        positive, negative
+            Words or vectors, one or several. Each is scaled to length 1; the query is the sum of
+            the positive ones less the negative ones.
+        limit
+            Answer only with the first so many words, which are the commonest.
+        """
+        query, asked, terms = np.zeros(self.vectors.shape[1]), set(), 0
+        for sign, given in ((1, positive), (-1, negative)):
+            for term in _terms(given):
+                if isinstance(term, np.ndarray):
+                    query += sign * self._direction(term)
+                else:
+                    asked.add(word := self.vocabulary[term])
+                    query += sign * self.unit(word)
+                terms += 1
+        if not terms:
+            raise ValueError("most_similar needs at least one word or vector")
+        with Pool() as pool:
+            return self._search(query[None], [asked], topn, limit, pool)[0]
+
+    def analogy(self, a: Word, b: Word, c: Word, topn: int = 10, *, limit: int | None = None) -> Hits:
+        """Answer "a is to b as c is to what?", as `most_similar` does."""
+        return self.most_similar([b, c], [a], topn, limit=limit)
+
+    def _direction(self, vector: Array) -> Array:
+        if checks.numeric("a query", vector).shape != self.vectors.shape[1:]:
+            raise ValueError(f"a query must have shape {self.vectors.shape[1:]}, got {vector.shape}")
+        return vector * rows.dense_rows("the query", vector[None], COSINE, Pool(1)).factors
+
+    def candidates(self, limit: int | None) -> Array:
+        """Return the ids that may be an answer: those within the limit whose vector is not zero."""
+        return np.flatnonzero(self._rows.factors[: self._limit(limit)])
+
+    def _limit(self, limit: int | None) -> int:
+        return len(self) if limit is None else min(checks.integer("limit", limit), len(self))
+
+    def _search(
+        self, queries: Array, asked: Sequence[set[int]], topn: int, limit: int | None, pool: Pool
+    ) -> list[Hits]:
+        searched = self._searched
+        if searched is None or searched[0] != self._limit(limit):
+            ids = self.candidates(limit)
+            unbroken = not len(ids) or ids[-1] == len(ids) - 1
+            items = self.vectors[: len(ids)] if unbroken else self.vectors[ids]
+            searched = self._searched = self._limit(limit), ids, Searcher(items, "cosine", pool)
+        _, ids, searcher = searched
+        k = checks.integer("topn", topn) + max(map(len, asked), default=0)
+        found, scores = searcher.search(queries, k, False, pool)
+        words = self.words
+        return [
+            [(words[i], s) for i, s in zip(hits, row, strict=True) if i not in skip][:topn] if live else []
+            for hits, row, skip, live in zip(
+                ids[found].tolist(), scores.tolist(), asked, queries.any(axis=1), strict=True
+            )
+        ]
+
+    def save(self, path: Path) -> None:
+        """Write a fastcooc folder, as `fastcooc.save` does."""
+        storage.write(path, "vectors", self.parts())
+
+    @classmethod
+    def load(cls, path: Path, *, mmap: bool = False) -> WordVectors:
+        """Read what `save` wrote. With ``mmap``, the array stays on disk."""
+        with storage.read(path, mmap=mmap) as (kind, parts):
+            if kind == "vectors":
+                return cls.from_parts(parts)
+        raise ValueError(f"{path} holds a {kind}, not word vectors")
+
+    def parts(self) -> storage.Parts:
+        """Return what is stored of the vectors."""
+        return {"vectors": self.vectors, **self.vocabulary.parts()}
+
+    @classmethod
+    def from_parts(cls, parts: storage.Parts) -> WordVectors:
+        """Check and rebuild what `parts` returned."""
+        return cls(Vocabulary.from_parts(parts), frozen(parts["vectors"]))
+
+
+def _terms(given: Any) -> list[Any]:
+    """List one word, one vector, or several of either."""
+    if isinstance(given, np.ndarray) and given.dtype.kind in "OUiu" and given.ndim == 1:
+        return given.tolist()
+    one = isinstance(given, str | int | np.integer) or getattr(given, "ndim", None) == 1
+    return [given] if one else list(checks.many("a query", given, "words or vectors"))
