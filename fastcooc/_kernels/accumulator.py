@@ -20,7 +20,7 @@ from fastcooc._runtime.arrays import Array, aligned_zeros, round_up
 GROUP = 16  # cells under one flag
 BLOCK = GROUP * MASK_BITS  # cells under one flag of the upper level
 SPARE = 8  # room that `drain` needs after its output
-SCAN_SHARE = 8  # a row with an addition for every this many cells is scanned
+SCAN_SHARE = 24  # a row with an addition for every this many cells is scanned
 
 
 class Accumulator(NamedTuple):

@@ -18,7 +18,7 @@ from fastcooc._sparse.assemble import assemble, block_scratch
 from fastcooc.counting.coding import Coding
 
 PIECE = 1 << 21  # additions
-HEAVY = 4  # a row of so many pieces is shared between threads
+HEAVY = 2  # a row of so many pieces is shared between threads
 ROW_COST = 32  # additions that take as long as finishing a row
 CELL_COST = 4  # and as long as writing a cell
 

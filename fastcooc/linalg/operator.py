@@ -35,7 +35,7 @@ class Operator:
         self.matrix = matrix._replace(values=frozen(values))
         work = matrix.starts + ROW_COST * np.arange(matrix.height + 1)
         self._pieces = balanced_spans(work, max(ceil_div(work[-1], pool.threads), SMALLEST_PIECE))
-        self._blocks = aligned_zeros((len(self._pieces) + 1, matrix.width, WIDTH), dtype)
+        self._blocks = aligned_zeros((len(self._pieces), matrix.width, WIDTH), dtype)
 
     def _each_piece(self, task: Callable[[Csr, slice, int], None]) -> None:
         pieces = self._pieces
@@ -70,17 +70,18 @@ class Operator:
             self._each_piece(multiply)
         return out
 
-    def gram_times(self, vectors: Array) -> Array:
-        """Return ``A.T @ (A @ vectors)`` for `WIDTH` columns."""
-        sums, block = self._blocks[:-1], self._blocks[-1]
-        block[:] = vectors
+    def gram_times(self, block: Array, out: Array) -> None:
+        """Write ``A.T @ (A @ block)`` for a contiguous block of `WIDTH` columns."""
+        spare = self._blocks[:-1]
 
         def add(part: Csr, _: slice, i: int) -> None:
-            sums[i] = 0
-            products.add_gram_times_block(part, block, sums[i])
+            sums = spare[i - 1] if i else out
+            sums[:] = 0
+            products.add_gram_times_block(part, block, sums)
+
+        def total(rows: slice) -> None:
+            for sums in spare:
+                out[rows] += sums[rows]
 
         self._each_piece(add)
-        out = np.empty_like(block)
-        slabs = spans(len(out), SUMMING_PIECE)
-        self.pool.map(lambda rows: sums[:, rows].sum(axis=0, out=out[rows]), slabs)
-        return out
+        self.pool.map(total, spans(len(out), SUMMING_PIECE))

@@ -27,11 +27,12 @@ from fastcooc._runtime.pool import Pool, spans
 from fastcooc._runtime.progress import Progress
 from fastcooc._sparse.csr import Matrix, as_csr, require_finite, to_scipy
 from fastcooc._sparse.group import transpose
-from fastcooc.linalg.lanczos import NoConvergence, lanczos
+from fastcooc.linalg.lanczos import GLANCE, NoConvergence, lanczos
 from fastcooc.linalg.operator import Operator
 
 #: Given locked vectors and a number, returns that many more singular values and right vectors.
-Solver: TypeAlias = Callable[[Array, int], tuple[Array, Array]]
+#: It may return none if it finds that all are under the bar, its third argument.
+Solver: TypeAlias = Callable[[Array, int, float], tuple[Array, Array]]
 
 SOLVERS = ("auto", "block", "svds")
 DIRECT_WORK = 1 << 24  # multiply-adds within which LAPACK is the fastest
@@ -152,7 +153,7 @@ def _lapack(matrix: Array) -> tuple[Array, Array, Array]:
     return u, np.where(s > NOISE * s[0], s, 0), vt
 
 
-def _arpack(operator: Operator, locked: Array, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
+def _arpack(operator: Operator, locked: Array, k: int, bar: float, rng: np.random.Generator) -> tuple[Array, Array]:
     """Run ``svds`` on what the matrix does apart from the locked vectors."""
     steps = count(1)
 
@@ -168,8 +169,9 @@ def _arpack(operator: Operator, locked: Array, k: int, rng: np.random.Generator)
 
     start = unlocked(rng.standard_normal(operator.shape[1]))
     size = np.linalg.norm(forward(start)) / np.linalg.norm(start)
+    nothing = np.zeros(0), locked[:, :0]
     if size < NOISE / 1000:  # ARPACK refuses a zero matrix
-        return np.zeros(0), locked[:, :0]
+        return nothing
     # Its test of convergence is absolute for small values, so they are scaled up.
     rest = LinearOperator(
         operator.shape,
@@ -178,6 +180,10 @@ def _arpack(operator: Operator, locked: Array, k: int, rng: np.random.Generator)
         matmat=lambda x: operator.times(unlocked(x)) / size,
         dtype=np.float64,
     )
+    if bar:
+        rough = svds(rest, 1, tol=GLANCE**0.5, v0=start, return_singular_vectors=False, rng=rng)
+        if rough[0] * size * (1 + GLANCE) <= bar:
+            return nothing
     _, s, vt = svds(rest, k, v0=start, return_singular_vectors="vh", rng=rng)
     order = np.argsort(-s)
     return s[order] * size, unlocked(vt[order].T)
@@ -193,8 +199,8 @@ def _search(
     s, v, runs = np.zeros(0), np.zeros((operator.shape[1], 0), operator.dtype), 0
     trusted = RANGE[operator.dtype.type]
     while True:
-        more, vectors = solve(v, k - len(s) or min(k, copies))
         bar = s[-1] * (1 + tolerance) if len(s) == k else NOISE * s.max(initial=0)
+        more, vectors = solve(v, k - len(s) or min(k, copies), bar)
         if not len(more) or more[0] <= bar:
             return s, v, runs
         if operator.dtype == np.float32 and more[-1] < trusted * max(more[0], s.max(initial=0)):
@@ -221,7 +227,9 @@ def _verified(operator: Operator, s: Array, v: Array, residual: float, rng: np.r
     s, v = s[:seen, None], v[:, :seen]
     mix = rng.choice([-1.0, 1.0], (seen, WIDTH))
     mixed = v @ mix.astype(v.dtype)
-    errors = operator.gram_times(v @ (mix / s**2).astype(v.dtype)) - mixed
+    errors = np.empty_like(mixed)
+    operator.gram_times(v @ (mix / s**2).astype(v.dtype), errors)
+    errors -= mixed
     skew = np.abs(v.T @ mixed - mix).max()
     total = np.sqrt(np.square(errors, dtype=np.float64).sum() / WIDTH)  # of all the residuals
     return bool(skew <= residual and total <= RESIDUAL_ALLOWANCE * residual * math.sqrt(min(seen, WIDTH)))

@@ -20,7 +20,7 @@ from fastcooc.text.frequency import token_counts
 from fastcooc.text.ids import flatten, least_width, separate
 from fastcooc.text.pruning import Pruning
 from fastcooc.text.tokenizer import AS_GIVEN, Form, Split, Tokenizer
-from fastcooc.text.vocabulary import Vocabulary, Word
+from fastcooc.text.vocabulary import Distinct, Vocabulary, Word
 
 CorpusLike: TypeAlias = "Corpus | ArrayLike | Iterable[ArrayLike]"
 
@@ -240,7 +240,7 @@ class _Recipe:
             found = read(pool)
             if vocabulary is None:
                 kept = self.pruning.choose(found, tokenizer, pool)
-                words = map(found.words.__getitem__, kept.tolist())
+                words = Distinct(list(map(found.words.__getitem__, kept.tolist())))
                 vocabulary = Vocabulary(words, found.counts[kept], tokenizer)
                 numbers = np.full(len(found.words), -1, np.int32)
                 numbers[kept] = np.arange(len(kept))

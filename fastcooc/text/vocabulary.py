@@ -6,7 +6,7 @@ import difflib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,7 +52,7 @@ class Vocabulary:
 
     def __init__(
         self,
-        words: Iterable[Word],
+        words: Iterable[Word] | Distinct,
         counts: ArrayLike | None = None,
         tokenizer: Tokenizer = AS_GIVEN,
     ) -> None:
@@ -155,7 +155,15 @@ class Vocabulary:
         raise ValueError(f"{path} holds a {kind} that was saved without a vocabulary")
 
 
-def _distinct_words(words: Iterable[Word]) -> Sequence[Word]:
+class Distinct(NamedTuple):
+    """Words that are known to be distinct strings, and need no check."""
+
+    words: list[str]
+
+
+def _distinct_words(words: Iterable[Word] | Distinct) -> Sequence[Word]:
+    if isinstance(words, Distinct):
+        return words.words
     if isinstance(words, range) and (words.start, words.step) == (0, 1):
         return words
     listed = list(checks.many("words", words, "words"))
