@@ -12,18 +12,20 @@ if TYPE_CHECKING:
     pass
 
 _MODULES = {
-    "counting.association": ["ppmi"],
+    "counting.association": ["association", "ppmi"],
+    "counting.collocates": ["collocates"],
     "counting.cooccurrence": ["cooccurrence"],
     "counting.documents": ["document_frequency", "term_counts"],
-    "counting.tfidf": ["inverse_document_frequency", "tfidf"],
+    "counting.tfidf": ["bm25", "bm25_statistics", "inverse_document_frequency", "tfidf"],
     "counting.top": ["top_terms"],
     "linalg.pairwise": ["cosine_similarity", "euclidean_distance"],
-    "linalg.search": ["Index", "nearest"],
+    "linalg.search": ["Index", "nearest", "similar_pairs"],
     "linalg.svd": ["truncated_svd"],
     "models.svd": ["train_svd"],
     "store": ["load", "save"],
     "text.corpus": ["Corpus"],
     "text.vocabulary": ["UnknownWordError", "Vocabulary"],
+    "vectors.evaluation": ["evaluate_analogies", "evaluate_similarity"],
     "vectors.word_vectors": ["WordVectors"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -156,6 +156,39 @@ def ppmi(counts: Cells, smoothing: float = 1.0, shift: float = 1.0) -> Cells:
     return cells
 
 
+def association(counts: Cells, measure: str = "pmi") -> Cells:
+    """Score each pair that met."""
+    rows, columns = _margins(counts)
+    total, cells = sum(counts.values()), {}
+    for (w, c), n in counts.items():
+        pmi = math.log(n * total / (rows[w] * columns[c]))
+        table = (
+            (n, rows[w], columns[c]),
+            (rows[w] - n, rows[w], total - columns[c]),
+            (columns[c] - n, total - rows[w], columns[c]),
+            (total - rows[w] - columns[c] + n, total - rows[w], total - columns[c]),
+        )
+        g2 = 2 * sum(o * math.log(o * total / (row * column)) for o, row, column in table if o)
+        cells[w, c] = {
+            "pmi": pmi,
+            "npmi": pmi / math.log(total / n) if n < total else 1.0,
+            "loglikelihood": math.copysign(g2, pmi),
+            "logdice": 14 + math.log2(2 * n / (rows[w] + columns[c])),
+        }[measure]
+    return _nonzero(cells)
+
+
+def bm25(counts: Cells, documents: int, k1: float = 1.5, b: float = 0.75) -> Cells:
+    """Weigh counts as Lucene does."""
+    lengths, _ = _margins(counts)
+    df, cells = Counter(column for _, column in counts), {}
+    tokens = sum(lengths.values())
+    for (row, column), n in counts.items():
+        idf = math.log(1 + (documents - df[column] + 0.5) / (df[column] + 0.5))
+        cells[row, column] = idf * n / (n + k1 * (1 - b + b * lengths[row] * documents / tokens))
+    return cells
+
+
 def top_terms(cells: Cells, rows: int, topn: int = 10) -> list[list[tuple[int, float]]]:
     """List the heaviest columns of each row."""
     result: list[list[tuple[int, float]]] = [[] for _ in range(rows)]

@@ -119,3 +119,14 @@ def count_terms(
             add(row, min(codes[slot(ids[place], codes)], row.width), 1, thin)
         size = out.ends[r] = drain(row, thin, out.columns, out.values, size)
     return size
+
+
+@jit
+def add_neighbour_totals(stream: Array, window: int, totals: Array) -> None:
+    """Add to each code's total the number of neighbours at each of its places. There are no holes."""
+    start = 1
+    for stop in range(1, len(stream)):
+        if stream[stop] == END:
+            for place in range(start, stop):
+                totals[stream[place]] += min(place - start, window) + min(stop - 1 - place, window)
+            start = stop + 1

@@ -12,7 +12,7 @@ The byte tile sums in int16. Sums may wrap on the way, so only the last has to f
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy import float32, float64, int16, rint, sqrt
 
@@ -38,6 +38,10 @@ class Rows(NamedTuple):
     def rows(self, span: slice) -> Rows:
         """Return a view of some rows."""
         return Rows(self.vectors[span], self.factors[span])
+
+    def unit(self, ids: Any) -> Array:
+        """Return some rows times their factors, in float64."""
+        return self.vectors[ids] * self.factors[ids, None]
 
 
 class Frame(NamedTuple):

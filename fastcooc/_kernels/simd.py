@@ -175,7 +175,9 @@ def _define_operator(symbol: Any, instruction: str) -> None:
 
 
 _define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 
 
 def _define_comparison(relation: str) -> Callable[..., Any]:

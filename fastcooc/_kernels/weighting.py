@@ -12,7 +12,7 @@ from fastcooc._kernels.elementary import log
 from fastcooc._kernels.jit import inline, jit
 from fastcooc._runtime.arrays import Array
 
-COUNT, RELATIVE, LOG, LOG10, BINARY, AUGMENTED = range(6)
+COUNT, RELATIVE, LOG, LOG10, BINARY, AUGMENTED, BM25 = range(7)
 NO_NORM, L1, L2 = range(3)
 SMALLEST, LARGEST = 1e-100, 1e100  # between these, no product of two sums leaves float64's range
 
@@ -23,6 +23,8 @@ class Scheme(NamedTuple):
     tf: int
     idf: Array
     norm: int
+    base: float = 0.0  # BM25 divides a count by count + base + slope x the row's sum
+    slope: float = 0.0
 
 
 @inline
@@ -51,11 +53,14 @@ def add_margins(counts: Csr, presence: bool, row_sums: Array, column_sums: Array
 
 
 @inline
-def _term_frequency(tf: int, count: float, total: float, most: float) -> float:
+def _term_frequency(scheme: Scheme, count: float, total: float, most: float) -> float:
+    tf = scheme.tf
     if tf == COUNT:
         return count
     if tf == RELATIVE:
         return count / total
+    if tf == BM25:
+        return count / (count + scheme.base + scheme.slope * total)
     if tf == LOG:
         return 1 + log(count)
     if tf == LOG10:
@@ -69,14 +74,14 @@ def weigh_terms(counts: Csr, scheme: Scheme, out: Block) -> int:
     size = uintp(0)
     for row in range(len(out.ends)):
         total = most = length = 0.0
-        if scheme.tf == RELATIVE or scheme.tf == AUGMENTED:
+        if scheme.tf in (RELATIVE, AUGMENTED, BM25):
             for cell in cells(counts, row):
                 total, most = total + counts.values[cell], max(most, counts.values[cell])
         start = size
         for cell in cells(counts, row):
             count, column = float64(counts.values[cell]), counts.columns[cell]
             if count:
-                weight = _term_frequency(scheme.tf, count, total, most) * scheme.idf[uintp(column)]
+                weight = _term_frequency(scheme, count, total, most) * scheme.idf[uintp(column)]
                 length += weight * weight if scheme.norm == L2 else abs(weight)
                 out.columns[size], out.values[size] = column, weight
                 size += uintp(weight != 0)
@@ -85,25 +90,4 @@ def weigh_terms(counts: Csr, scheme: Scheme, out: Block) -> int:
             for cell in range(start, size):
                 out.values[cell] /= length
         out.ends[row] = size
-    return int(size)
-
-
-@jit
-def positive_pmi(counts: Csr, total: float, row_sums: Array, column_sums: Array, out: Block) -> int:
-    """Write the positive values of ln(count x total / (row sum x column sum)); return how many.
-
-    Two products are compared before any division, so independent words give exactly no cell.
-    """
-    size = uintp(0)
-    for row in range(len(out.ends)):
-        row_sum = row_sums[row]
-        for cell in cells(counts, row):
-            column = counts.columns[cell]
-            seen, expected = counts.values[cell] * total, row_sum * column_sums[uintp(column)]
-            out.columns[size], out.values[size] = column, seen / expected
-            size += uintp(seen > expected)
-        out.ends[row] = size
-    values = out.values[:size]
-    for cell in range(len(values)):
-        values[cell] = log(values[cell])
     return int(size)

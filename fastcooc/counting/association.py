@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from scipy import sparse
 
-from fastcooc._kernels.csr import Block
-from fastcooc._kernels.weighting import positive_pmi
+from fastcooc._kernels import association as kernels
+from fastcooc._kernels.association import Margins
+from fastcooc._kernels.csr import Block, Csr
 from fastcooc._runtime import checks
 from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
 from fastcooc._sparse.csr import Matrix, as_csr
 from fastcooc.counting.cells import margins, reweigh
+
+MEASURES = {
+    "pmi": kernels.PMI,
+    "npmi": kernels.NPMI,
+    "loglikelihood": kernels.LOG_LIKELIHOOD,
+    "logdice": kernels.LOG_DICE,
+}
 
 
 def ppmi(
@@ -45,9 +53,45 @@ def ppmi(
         row_sums, column_sums = margins(matrix, pool)
         row_sums *= shift
         column_sums[column_sums > 0] **= smoothing
-        total = float(column_sums.sum())
+        sums = Margins(row_sums, column_sums, float(column_sums.sum()))
 
         def weigh(rows: slice, out: Block) -> int:
-            return positive_pmi(matrix.rows(rows), total, row_sums[rows], column_sums, out)
+            return kernels.positive_pmi(matrix.rows(rows), sums.of_rows(rows), out)
 
         return reweigh(matrix, weigh, pool)
+
+
+def association(
+    counts: Matrix, measure: str = "pmi", *, threads: int | None = None, progress: Progress = None
+) -> sparse.csr_array:
+    """Score each pair that met. The margins are the matrix's own sums.
+
+    Parameters
+    ----------
+    measure
+        ``"pmi"``; ``"npmi"``, which is PMI over -ln p(w, c); ``"loglikelihood"``, which is G²,
+        negative for words that repel; or ``"logdice"``, 14 + log2(2 n_wc / (n_w + n_c)).
+
+    Examples
+    --------
+    >>> association([[0, 1], [1, 0]], "logdice").toarray().tolist()
+    [[0.0, 14.0], [14.0, 0.0]]
+    """
+    checks.choice("measure", measure, MEASURES)
+    with Pool(threads, progress) as pool:
+        matrix = as_csr("counts", counts, pool)
+        row_sums, column_sums = margins(matrix, pool)
+        sums = Margins(row_sums, column_sums, float(column_sums.sum()))
+        return score_pairs(matrix, sums, measure, pool)
+
+
+def score_pairs(
+    counts: Csr, sums: Margins, measure: str, pool: Pool, *, keep_zeros: bool = False
+) -> sparse.csr_array:
+    """Score each pair that met, by the given margins."""
+
+    def weigh(rows: slice, out: Block) -> int:
+        part = counts.rows(rows), sums.of_rows(rows)
+        return kernels.associate(*part, MEASURES[measure], keep_zeros, out)
+
+    return reweigh(counts, weigh, pool)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from fastcooc._kernels import weighting
+from fastcooc._kernels.csr import Csr
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import Array, frozen
 from fastcooc._runtime.pool import Pool
@@ -96,7 +97,57 @@ def tfidf(
     with Pool(threads, progress) as pool:
         matrix = as_csr("counts", counts, pool)
         factors = _idf(idf, matrix.height, margins(matrix, pool, presence=True)[1])
-        scheme = weighting.Scheme(tf_code, frozen(factors), norm_code)
-        return reweigh(
-            matrix, lambda rows, out: weighting.weigh_terms(matrix.rows(rows), scheme, out), pool
-        )
+        return _weigh(matrix, weighting.Scheme(tf_code, frozen(factors), norm_code), pool)
+
+
+def _weigh(matrix: Csr, scheme: weighting.Scheme, pool: Pool) -> sparse.csr_array:
+    return reweigh(matrix, lambda rows, out: weighting.weigh_terms(matrix.rows(rows), scheme, out), pool)
+
+
+class Bm25Statistics(NamedTuple):
+    """What BM25 knows of a collection."""
+
+    idf: Array
+    mean_length: float
+
+
+def _statistics(matrix: Csr, df: Array) -> Bm25Statistics:
+    idf = np.log1p((matrix.height - df + 0.5) / (df + 0.5))
+    return Bm25Statistics(idf, float(matrix.values.sum(dtype=np.float64)) / max(matrix.height, 1))
+
+
+def bm25_statistics(counts: Matrix, *, threads: int | None = None) -> Bm25Statistics:
+    """Return ``idf, mean_length``. Pass them to `bm25` as ``statistics=`` to weigh new documents."""
+    with Pool(threads) as pool:
+        matrix = as_csr("counts", counts, pool)
+        return _statistics(matrix, margins(matrix, pool, presence=True)[1])
+
+
+def bm25(
+    counts: Matrix,
+    k1: float = 1.5,
+    b: float = 0.75,
+    *,
+    statistics: tuple[ArrayLike, float] | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> sparse.csr_array:
+    """Weigh term counts as Lucene does. A query's score is the sum of its words' columns.
+
+    A count n in a row that sums to L becomes ``idf * n / (n + k1 * (1 - b + b * L / mean L))``,
+    where ``idf = ln(1 + (N - df + 0.5) / (df + 0.5))``.
+
+    Examples
+    --------
+    >>> bm25([[1, 1], [2, 0]]).toarray().round(3).tolist()
+    [[0.073, 0.277], [0.104, 0.0]]
+    """
+    k1, b = checks.number("k1", k1, 0, 1e20), checks.number("b", b, 0, 1)
+    with Pool(threads, progress) as pool:
+        matrix = as_csr("counts", counts, pool)
+        df = margins(matrix, pool, presence=True)[1]
+        idf, mean_length = _statistics(matrix, df) if statistics is None else statistics
+        slope = k1 * b / (checks.number("mean_length", mean_length, 0) or 1)
+        factors = frozen(_idf(idf, matrix.height, df))
+        scheme = weighting.Scheme(weighting.BM25, factors, weighting.NO_NORM, k1 * (1 - b), slope)
+        return _weigh(matrix, scheme, pool)

@@ -29,6 +29,15 @@ class Chunk(NamedTuple):
     name: str  # of its file
     first: bool  # in its file
 
+    def decode(self, documents_before: int) -> list[str]:
+        """Return the text before, between and after the terminators."""
+        if self.terminator == BOUNDARY:
+            return [part.decode() for part in self.data.split(BOUNDARY)]
+        try:
+            return self.data.decode().split("\n")
+        except UnicodeDecodeError as error:
+            self.refuse(error.start, documents_before)
+
     def refuse(self, place: int, documents_before: int) -> NoReturn:
         """Raise for a byte that is not text."""
         line = documents_before + self.data.count(self.terminator, 0, place) + 1
@@ -127,16 +136,19 @@ def text_chunks(texts: Iterable[str]) -> Iterator[Chunk]:
 
 
 def documents(chunks: Iterable[Chunk]) -> Iterator[str]:
-    """Unpack whole documents, for a tokenizer that is written in Python."""
+    """Unpack whole documents."""
     held: list[str] = []
     done = 0
     for chunk in chunks:
         done = 0 if chunk.first else done
-        for index, part in enumerate(chunk.data.split(chunk.terminator)):
-            if index:
-                yield "".join(held)
-                held, done = [], done + 1
-            try:
-                held.append(part.decode())
-            except UnicodeDecodeError as error:
-                chunk._replace(data=part).refuse(error.start, done)
+        *ended, rest = chunk.decode(done)
+        if ended:
+            ended[0] = "".join([*held, ended[0]])
+            held, done = [], done + len(ended)
+            yield from ended
+        held.append(rest)
+
+
+def lines(paths: Path | Iterable[Path]) -> Iterator[str]:
+    """Read the lines of files."""
+    return documents(file_chunks(paths))

@@ -9,13 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastcooc._kernels.dense import COSINE
+from fastcooc._kernels.ranking import NOBODY
 from fastcooc._runtime import checks, storage
 from fastcooc._runtime.arrays import Array, frozen, snapshot
 from fastcooc._runtime.pool import Pool
+from fastcooc._runtime.progress import Progress
 from fastcooc.linalg import rows
 from fastcooc.linalg.search import Searcher
 from fastcooc.text.readers import Path
 from fastcooc.text.vocabulary import Vocabulary, Word
+from fastcooc.vectors.analogies import solve
 
 Hits: TypeAlias = list[tuple[Word, float]]
 Terms: TypeAlias = "Word | Array | Iterable[Word | Array]"
@@ -44,7 +47,7 @@ class WordVectors:
             )
         with Pool() as pool:
             own = snapshot(matrix, rows.float_type(matrix))
-            self._rows = rows.dense_rows("the vectors", own, COSINE, pool)
+            self.rows = rows.dense_rows("the vectors", own, COSINE, pool)
         self._searched: tuple[int, Array, Searcher] | None = None
 
     @property
@@ -55,7 +58,7 @@ class WordVectors:
     @property
     def vectors(self) -> Array:
         """The array of shape (words, dimensions)."""
-        return self._rows.vectors
+        return self.rows.vectors
 
     def __getitem__(self, words: Word | Iterable[Word]) -> Array:
         if isinstance(words, str | int | np.integer):
@@ -77,14 +80,9 @@ class WordVectors:
     def __reduce__(self) -> tuple[Any, ...]:
         return WordVectors, (self.vocabulary, self.vectors)  # packed items suit only this CPU
 
-    def unit(self, ids: ArrayLike | slice) -> Array:
-        """Return the rows of some ids, scaled to length 1, in float64."""
-        index: Any = ids
-        return self.vectors[index] * self._rows.factors[index, None]
-
     def similarity(self, a: Word, b: Word) -> float:
         """Return the cosine of two words."""
-        cosine = float(self.unit(self.vocabulary[a]) @ self.unit(self.vocabulary[b]))
+        cosine = float(self.rows.unit(self.vocabulary[a]) @ self.rows.unit(self.vocabulary[b]))
         return min(max(cosine, -1.0), 1.0)
 
     def most_similar(
@@ -107,25 +105,65 @@ class WordVectors:
                     query += sign * self._direction(term)
                 else:
                     asked.add(word := self.vocabulary[term])
-                    query += sign * self.unit(word)
+                    query += sign * self.rows.unit(word)
                 terms += 1
         if not terms:
             raise ValueError("most_similar needs at least one word or vector")
         with Pool() as pool:
             return self._search(query[None], [asked], topn, limit, pool)[0]
 
-    def analogy(self, a: Word, b: Word, c: Word, topn: int = 10, *, limit: int | None = None) -> Hits:
-        """Answer "a is to b as c is to what?", as `most_similar` does."""
-        return self.most_similar([b, c], [a], topn, limit=limit)
+    def most_similar_batch(
+        self,
+        words: Iterable[Word],
+        topn: int = 10,
+        *,
+        limit: int | None = None,
+        threads: int | None = None,
+        progress: Progress = None,
+    ) -> list[Hits]:
+        """Return ``most_similar(word)`` for each word, many times faster than a loop would."""
+        ids = self.vocabulary.require(checks.many("words", words, "words"))
+        with Pool(threads, progress) as pool:
+            return self._search(self.vectors[ids], [{i} for i in ids.tolist()], topn, limit, pool)
+
+    def analogy(
+        self, a: Word, b: Word, c: Word, topn: int = 10, *, method: str = "add", limit: int | None = None
+    ) -> Hits:
+        """Answer "a is to b as c is to what?". See `analogies`."""
+        if method == "add":
+            return self.most_similar([b, c], [a], topn, limit=limit)
+        return self.analogies([(a, b, c)], topn, method=method, limit=limit)[0]
+
+    def analogies(
+        self,
+        questions: Iterable[Sequence[Word]],
+        topn: int = 10,
+        *,
+        method: str = "add",
+        limit: int | None = None,
+        threads: int | None = None,
+        progress: Progress = None,
+    ) -> list[Hits]:
+        """Answer many ``(a, b, c)`` questions, never with a, b or c.
+
+        ``"add"`` (3CosAdd) scores x by its cosine with b - a + c. ``"mul"`` (3CosMul) scores it by
+        sim(x, b) sim(x, c) / (sim(x, a) + 1e-6), where sim is (1 + cosine) / 2.
+        """
+        triples = [self.vocabulary.require(question) for question in questions]
+        if any(len(triple) != 3 for triple in triples):
+            raise ValueError("each question must be three words: a is to b as c is to what?")
+        asked = np.array(triples, np.int64).reshape(-1, 3)
+        with Pool(threads, progress) as pool:
+            best = solve(self.rows, asked, np.arange(self._limit(limit)), topn, method, pool)
+        return [
+            [(self.words[i], score) for i, score in zip(*row, strict=True) if i != NOBODY]
+            for row in zip(best.ids.tolist(), best.scores.tolist(), strict=True)
+        ]
 
     def _direction(self, vector: Array) -> Array:
         if checks.numeric("a query", vector).shape != self.vectors.shape[1:]:
             raise ValueError(f"a query must have shape {self.vectors.shape[1:]}, got {vector.shape}")
         return vector * rows.dense_rows("the query", vector[None], COSINE, Pool(1)).factors
-
-    def candidates(self, limit: int | None) -> Array:
-        """Return the ids that may be an answer: those within the limit whose vector is not zero."""
-        return np.flatnonzero(self._rows.factors[: self._limit(limit)])
 
     def _limit(self, limit: int | None) -> int:
         return len(self) if limit is None else min(checks.integer("limit", limit), len(self))
@@ -135,7 +173,7 @@ class WordVectors:
     ) -> list[Hits]:
         searched = self._searched
         if searched is None or searched[0] != self._limit(limit):
-            ids = self.candidates(limit)
+            ids = np.flatnonzero(self.rows.factors[: self._limit(limit)])
             unbroken = not len(ids) or ids[-1] == len(ids) - 1
             items = self.vectors[: len(ids)] if unbroken else self.vectors[ids]
             searched = self._searched = self._limit(limit), ids, Searcher(items, "cosine", pool)

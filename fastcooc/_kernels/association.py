@@ -1,0 +1,90 @@
+"""Measures of how much more often two words meet than chance would have them."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from numpy import float64, uintp
+
+from fastcooc._kernels.csr import Block, Csr, cells
+from fastcooc._kernels.elementary import log
+from fastcooc._kernels.jit import inline, jit
+from fastcooc._runtime.arrays import Array
+
+PMI, NPMI, LOG_LIKELIHOOD, LOG_DICE = range(4)
+BEST_DICE = 14
+
+
+class Margins(NamedTuple):
+    """The sums of each row, of each column, and of all."""
+
+    rows: Array
+    columns: Array
+    total: float
+
+    def of_rows(self, span: slice) -> Margins:
+        """Return the margins that go with some rows."""
+        return self._replace(rows=self.rows[span])
+
+
+@jit
+def positive_pmi(counts: Csr, margins: Margins, out: Block) -> int:
+    """Write the positive values of ln(count x total / (row sum x column sum)); return how many.
+
+    Two products are compared before any division, so independent words give exactly no cell.
+    """
+    row_sums, column_sums, total = margins
+    size = uintp(0)
+    for row in range(len(out.ends)):
+        row_sum = row_sums[row]
+        for cell in cells(counts, row):
+            column = counts.columns[cell]
+            seen, expected = counts.values[cell] * total, row_sum * column_sums[uintp(column)]
+            out.columns[size], out.values[size] = column, seen / expected
+            size += uintp(seen > expected)
+        out.ends[row] = size
+    values = out.values[:size]
+    for cell in range(len(values)):
+        values[cell] = log(values[cell])
+    return int(size)
+
+
+@inline
+def _deviance(expected: float, excess: float) -> float:
+    """Return O ln(O / E) for a cell of a contingency table, where O = E + excess."""
+    seen = expected + excess
+    return seen * math.log1p(excess / expected) if seen > 0 and expected > 0 else 0.0
+
+
+@inline
+def _measure(measure: int, count: float, row: float, column: float, total: float) -> float:
+    if measure == LOG_DICE:
+        return BEST_DICE + log(2 * count / (row + column)) / math.log(2)
+    if measure == LOG_LIKELIHOOD:
+        excess = (count * total - row * column) / total
+        half = _deviance(row * column / total, excess)
+        half += _deviance(row * (total - column) / total, -excess)
+        half += _deviance((total - row) * column / total, -excess)
+        half += _deviance((total - row) * (total - column) / total, excess)
+        return math.copysign(2 * half, excess)
+    pmi = log(count * total / (row * column))
+    if measure == PMI:
+        return pmi
+    return min(pmi / log(total / count), 1.0) if count < total else 1.0
+
+
+@jit
+def associate(counts: Csr, margins: Margins, measure: int, keep_zeros: bool, out: Block) -> int:
+    """Write a measure for each pair that met, and return the number of cells."""
+    size = 0
+    for row in range(len(out.ends)):
+        for cell in cells(counts, row):
+            count, column = float64(counts.values[cell]), counts.columns[cell]
+            if count:
+                column_sum = margins.columns[uintp(column)]
+                score = _measure(measure, count, margins.rows[row], column_sum, margins.total)
+                out.columns[size], out.values[size] = column, score
+                size += keep_zeros or score != 0
+        out.ends[row] = size
+    return size
