@@ -9,7 +9,32 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    pass
+    from fastcooc.counting.association import association as association
+    from fastcooc.counting.association import ppmi as ppmi
+    from fastcooc.counting.collocates import collocates as collocates
+    from fastcooc.counting.cooccurrence import cooccurrence as cooccurrence
+    from fastcooc.counting.documents import document_frequency as document_frequency
+    from fastcooc.counting.documents import term_counts as term_counts
+    from fastcooc.counting.tfidf import bm25 as bm25
+    from fastcooc.counting.tfidf import bm25_statistics as bm25_statistics
+    from fastcooc.counting.tfidf import inverse_document_frequency as inverse_document_frequency
+    from fastcooc.counting.tfidf import tfidf as tfidf
+    from fastcooc.counting.top import top_terms as top_terms
+    from fastcooc.linalg.pairwise import cosine_similarity as cosine_similarity
+    from fastcooc.linalg.pairwise import euclidean_distance as euclidean_distance
+    from fastcooc.linalg.search import Index as Index
+    from fastcooc.linalg.search import nearest as nearest
+    from fastcooc.linalg.search import similar_pairs as similar_pairs
+    from fastcooc.linalg.svd import truncated_svd as truncated_svd
+    from fastcooc.models.svd import train_svd as train_svd
+    from fastcooc.store import load as load
+    from fastcooc.store import save as save
+    from fastcooc.text.corpus import Corpus as Corpus
+    from fastcooc.text.vocabulary import UnknownWordError as UnknownWordError
+    from fastcooc.text.vocabulary import Vocabulary as Vocabulary
+    from fastcooc.vectors.evaluation import evaluate_analogies as evaluate_analogies
+    from fastcooc.vectors.evaluation import evaluate_similarity as evaluate_similarity
+    from fastcooc.vectors.word_vectors import WordVectors as WordVectors
 
 _MODULES = {
     "counting.association": ["association", "ppmi"],

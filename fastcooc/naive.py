@@ -65,7 +65,9 @@ def cooccurrence(
 def _weight(weighting: str | Vector, distance: int, window: int) -> float:
     if not isinstance(weighting, str):
         return weighting[distance - 1]
-    return {"flat": 1, "harmonic": 1 / distance, "linear": (window - distance + 1) / window}[weighting]
+    return {"flat": 1, "harmonic": 1 / distance, "linear": (window - distance + 1) / window}[
+        weighting
+    ]
 
 
 def _nonzero(cells: Cells) -> Cells:

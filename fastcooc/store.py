@@ -39,7 +39,7 @@ def save(path: Path, thing: Any, *, vocabulary: Vocabulary | None = None) -> Non
         kind, parts = "array", {"array": checks.numeric("an array", thing)}
     else:
         raise TypeError(
-            f"save(path, thing) takes a matrix or one of {', '.join(KINDS)}; got {checks.show(thing)}"
+            f"the thing must be a matrix or one of {', '.join(KINDS)}: {checks.show(thing)}"
         )
     if vocabulary is not None:
         words = vocabulary if isinstance(vocabulary, Vocabulary) else Vocabulary(vocabulary)
@@ -69,5 +69,7 @@ def load(path: Path, *, mmap: bool = False) -> Any:
 def _matrix(parts: storage.Parts) -> sparse.csr_array:
     height, width = (checks.integer("shape", side, 0) for side in parts["shape"])
     with Pool() as pool:
-        checked_csr("the matrix", parts["indptr"], parts["indices"], parts["data"], (height, width), pool)
+        checked_csr(
+            "the matrix", parts["indptr"], parts["indices"], parts["data"], (height, width), pool
+        )
     return sparse.csr_array((parts["data"], parts["indices"], parts["indptr"]), (height, width))

@@ -14,7 +14,13 @@ NO_ANSWER = -1
 
 @jit
 def answer(
-    table: Array, questions: Array, multiply: bool, first: int, roles: Array, best: Best, scratch: Array
+    table: Array,
+    questions: Array,
+    multiply: bool,
+    first: int,
+    roles: Array,
+    best: Best,
+    scratch: Array,
 ) -> None:
     """Offer each question the items from ``first`` on.
 
@@ -25,7 +31,11 @@ def answer(
     for row in range(len(questions)):
         a, b, c = questions[row, 0], questions[row, 1], questions[row, 2]
         for at in range(0, len(roles), LANES):
-            x, y, z = load(table[a], at, LANES), load(table[b], at, LANES), load(table[c], at, LANES)
+            x, y, z = (
+                load(table[a], at, LANES),
+                load(table[b], at, LANES),
+                load(table[c], at, LANES),
+            )
             if multiply:
                 scores = fma(y, 0.5, 0.5) * fma(z, 0.5, 0.5) / fma(x, 0.5, 0.5 + EPSILON)
             else:

@@ -59,7 +59,9 @@ def select(ids: Array, start: int, stop: int, ends: Array, rule: Selection, out:
 
 
 @inline
-def _add_windows(stream: Array, places: Array, window: Window, row: Accumulator, thin: bool) -> None:
+def _add_windows(
+    stream: Array, places: Array, window: Window, row: Accumulator, thin: bool
+) -> None:
     left, right = min(len(window.before), NEAR), min(len(window.after), NEAR)
     for i in range(len(places) - LOOKAHEAD):
         coming = places[uintp(i + LOOKAHEAD)]
@@ -123,7 +125,7 @@ def count_terms(
 
 @jit
 def add_neighbour_totals(stream: Array, window: int, totals: Array) -> None:
-    """Add to each code's total the number of neighbours at each of its places. There are no holes."""
+    """Add to each code's total the neighbours at each of its places. There are no holes."""
     start = 1
     for stop in range(1, len(stream)):
         if stream[stop] == END:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from numpy import float64, rint, sqrt
+from numpy import float64, int64, rint, sqrt
 
-from fastcooc._kernels.jit import inline, jit, reduction
+from fastcooc._kernels.jit import jit, reduction
 from fastcooc._runtime.arrays import Array
 
 COSINE, EUCLIDEAN, DOT = range(3)
 COSINE_GRID = 2.0**44
+NOISE_BITS = 1 << 8  # other scores keep 44 bits too
 CANCELLED = 2.0**-6  # a squared distance below this share of the squared lengths lost its digits
 
 
@@ -31,10 +32,12 @@ def squared_distance(a: Array, b: Array) -> float:
     return total
 
 
-@inline
-def tidy_cosine(cosine: float) -> float:
-    """Clip a cosine and round off its noise, so that parallel vectors tie."""
-    return min(max(rint(cosine * COSINE_GRID) / COSINE_GRID, -1.0), 1.0)
+@jit
+def tidy(metric: int, score: float) -> float:
+    """Round off a score's noise, so that scores which are equal on paper tie. Clip a cosine."""
+    if metric == COSINE:
+        return min(max(rint(score * COSINE_GRID) / COSINE_GRID, -1.0), 1.0)
+    return int64((float64(score).view(int64) + NOISE_BITS // 2) & -NOISE_BITS).view(float64)
 
 
 @jit

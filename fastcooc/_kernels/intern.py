@@ -55,7 +55,7 @@ def _key(text: Array, start: int, length: int) -> tuple[Any, Any]:
 
 
 @inline
-def _spells(table: Table, word: int, text: Array, start: int, length: int) -> bool:
+def _spells(table: Table, word: Any, text: Array, start: int, length: int) -> bool:
     stored = table.starts[word]
     same = table.starts[word + 1] - 1 - stored == length
     done = 0
@@ -94,7 +94,7 @@ def intern(table: Table, text: Array, starts: Array, stops: Array, ids: Array) -
         count = min(BATCH, len(starts) - first)
         for j in range(count):
             i = uintp(first + j)
-            low, high = _key(text, int64(starts[i]), stops[i] - starts[i])
+            low, high = _key(text, starts[i], stops[i] - starts[i])
             mixed = (low + high * GOLDEN) * GOLDEN
             at = (mixed ^ (mixed >> HALF)) * GOLDEN >> shift
             prefetch(slots, at * 2)
@@ -106,7 +106,9 @@ def intern(table: Table, text: Array, starts: Array, stops: Array, ids: Array) -
                 entry = slots[at, 1]
                 word = int64(entry >> HALF) - 1
                 if slots[at, 0] == low and entry & LOW_HALF == high and word >= 0:
-                    if high != LONG_TAG or _spells(table, word, text, starts[i], stops[i] - starts[i]):
+                    if high != LONG_TAG or _spells(
+                        table, word, text, starts[i], stops[i] - starts[i]
+                    ):
                         break
                 elif word < 0:
                     word = table.size[0]

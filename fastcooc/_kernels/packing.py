@@ -26,7 +26,7 @@ BYTE_MAX = 127.0
 BYTE_ZERO = 128  # items are stored unsigned
 LEAST_SCALE = 1e-18  # the product of two stays a normal float32
 FLOAT32_SLIP = 2.0**-23  # twice the unit roundoff
-FLOAT64_SLIP = 2.0**-50  # eight times
+FLOAT64_SLIP = 2.0**-46  # covers `tidy` as well
 
 
 class Rows(NamedTuple):
@@ -171,7 +171,9 @@ def pack_queries(queries: Rows, frame: Frame, items: Extent, out: Tiles, scratch
 
         slack = error * (items.code + items.error) + code_length * items.error
         roundings = 8 if whole else 8 + len(vector)
-        out.slacks[index] = slack + (slack + code_length * items.code + 1) * roundings * FLOAT32_SLIP
+        out.slacks[index] = (
+            slack + (slack + code_length * items.code + 1) * roundings * FLOAT32_SLIP
+        )
         if frame.metric == EUCLIDEAN:
             offset, size = -length * length / 2, (length + items.radius) ** 2
         else:

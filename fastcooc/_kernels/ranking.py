@@ -71,7 +71,7 @@ def offer_cells(matrix: Csr, best: Best) -> None:
     for row in range(len(best.ids)):
         for cell in cells(matrix, row):
             if matrix.values[cell]:
-                offer(best, row, np.int64(matrix.columns[cell]), np.float64(matrix.values[cell]))
+                offer(best, row, int(matrix.columns[cell]), np.float64(matrix.values[cell]))
 
 
 @jit

@@ -6,7 +6,7 @@ from comparing 64 kinds at a time with their neighbours.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy import uint8, uintp
 
@@ -31,7 +31,7 @@ class Rules(NamedTuple):
 
 
 @inline
-def _between(byte: int, low: int, high: int) -> bool:
+def _between(byte: int, low: int, high: int) -> Any:
     return uint8(byte - low) <= uint8(high - low)
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from fastcooc._kernels import simd
-from fastcooc._kernels.dense import COSINE, EUCLIDEAN, dot, squared_distance, tidy_cosine
+from fastcooc._kernels.dense import EUCLIDEAN, dot, squared_distance, tidy
 from fastcooc._kernels.jit import by_type, inline, jit
 from fastcooc._kernels.packing import Panels, Rows, Tiles
 from fastcooc._kernels.ranking import Best, offer
@@ -95,13 +95,22 @@ def _tile(tiles: Tiles, tile: int, panels: Panels, panel: int, bars: Array, mask
 
 
 @inline
+def _one_row(tiles: Tiles, panels: Panels, panel: int, bars: Array, masks: Array) -> int:
+    """Do as `_tile` does for a lone query, at the speed of memory."""
+    query, items, sums = tiles.codes[0], panels.codes[panel], _start(tiles.origins, 0)
+    for step in range(len(items)):
+        sums = _step(items, step, query[step, 0], sums)
+    masks[0] = _passing(sums, tiles, 0, panels, panel, bars)
+    return masks[0]
+
+
+@inline
 def _score(metric: int, queries: Rows, row: int, items: Rows, item: int) -> float:
     """Return the exact score. For Euclidean distance that is minus half its square."""
     query, vector = queries.vectors[row], items.vectors[item]
     if metric == EUCLIDEAN:
-        return -squared_distance(query, vector) / 2
-    score = dot(query, vector) * queries.factors[row] * items.factors[item]
-    return tidy_cosine(score) if metric == COSINE else score
+        return tidy(metric, -squared_distance(query, vector) / 2)
+    return tidy(metric, dot(query, vector) * queries.factors[row] * items.factors[item])
 
 
 @jit
@@ -130,7 +139,11 @@ def search(
         budget += state.income
         panel = first // lanes
         for tile in range(len(tiles.codes)):
-            if not _tile(tiles, tile, panels, panel, bars, state.masks):
+            if len(best.ids) == 1:
+                passed = _one_row(tiles, panels, panel, bars, state.masks)
+            else:
+                passed = _tile(tiles, tile, panels, panel, bars, state.masks)
+            if not passed:
                 continue
             for row in range(tile * TILE_ROWS, min((tile + 1) * TILE_ROWS, len(best.ids))):
                 mask = state.masks[row]
@@ -138,7 +151,9 @@ def search(
                     item = first + lowest_bit(mask)
                     mask &= mask - 1
                     if item < span[1]:
-                        offer(best, row, item, _score(metric, queries.given, row, items.given, item))
+                        offer(
+                            best, row, item, _score(metric, queries.given, row, items.given, item)
+                        )
                         bars[row] = best.scores[row, 0] - tiles.offsets[row]
                         budget -= 1
     return span[1]

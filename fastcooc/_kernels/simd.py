@@ -130,7 +130,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 def fill(_: Any, value: Any, lanes: Any) -> Any:
     """Return a vector of the value's type with it in every lane. ``lanes`` is a constant."""
     vector = Vector(value, lanes.literal_value)
-    return vector(value, lanes), lambda _, builder, __, args: _repeat(builder, args[0], vector.lanes)
+    return vector(value, lanes), lambda _, builder, __, args: _repeat(
+        builder, args[0], vector.lanes
+    )
 
 
 @_operation

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from numpy import sqrt, uintp
 
 from fastcooc._kernels.csr import Csr, cells
-from fastcooc._kernels.dense import CANCELLED, COSINE, EUCLIDEAN, tidy_cosine
+from fastcooc._kernels.dense import CANCELLED, COSINE, EUCLIDEAN, tidy
 from fastcooc._kernels.jit import inline, jit
 from fastcooc._kernels.ranking import Best, offer
 from fastcooc._kernels.simd import at_least, fma, load, lowest_bit, store, zeros
@@ -18,7 +18,6 @@ from fastcooc._runtime.arrays import Array
 
 LANES = 32
 MARGIN = 2.0**-32  # covers the rounding of a sum, relative to the lengths of its two rows
-
 
 
 class SparseRows(NamedTuple):
@@ -82,14 +81,16 @@ def _squared_distance(a: SparseRows, i: int, b: SparseRows, j: int, product: flo
 
 
 @jit
-def compare_all(metric: int, a: SparseRows, b: SparseRows, postings: Csr, sums: Array, out: Array) -> None:
+def compare_all(
+    metric: int, a: SparseRows, b: SparseRows, postings: Csr, sums: Array, out: Array
+) -> None:
     """Write every cosine or distance. ``postings`` is b transposed; ``sums`` is zero scratch."""
     for i in range(len(out)):
         _add_products(a.matrix, i, postings, sums)
         row = out[i]
         if metric == COSINE:
             for j in range(len(row)):
-                row[j] = tidy_cosine(sums[j])
+                row[j] = tidy(COSINE, sums[j])
         else:
             for j in range(len(row)):
                 row[j] = sqrt(_squared_distance(a, i, b, j, sums[j]))
@@ -98,10 +99,12 @@ def compare_all(metric: int, a: SparseRows, b: SparseRows, postings: Csr, sums: 
 
 
 @inline
-def _score(metric: int, queries: SparseRows, row: int, index: Inverted, item: int, product: float) -> float:
+def _score(
+    metric: int, queries: SparseRows, row: int, index: Inverted, item: int, product: float
+) -> float:
     if metric == EUCLIDEAN:
-        return -_squared_distance(queries, row, index.items, item, product) / 2
-    return tidy_cosine(product) if metric == COSINE else product
+        return tidy(metric, -_squared_distance(queries, row, index.items, item, product) / 2)
+    return tidy(metric, product)
 
 
 @jit

@@ -48,7 +48,9 @@ def positive(name: str, value: Any) -> float:
 def choice(name: str, value: T, options: Collection[Any]) -> T:
     """Check one of a few names."""
     if not (value is None or isinstance(value, str)) or value not in options:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {show(value)}")
+        raise ValueError(
+            f"{name} must be one of {', '.join(map(repr, options))}; got {show(value)}"
+        )
     return value
 
 

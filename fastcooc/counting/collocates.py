@@ -66,7 +66,9 @@ def collocates(
         add_neighbour_totals(stream, reach, by_code)
         totals[coding.words] = by_code
         sums = Margins(totals[ids], totals, float(by_code.sum()))
-        scores = score_pairs(as_csr("counts", counts, pool), sums, measure, pool, keep_zeros=True).data
+        scores = score_pairs(
+            as_csr("counts", counts, pool), sums, measure, pool, keep_zeros=True
+        ).data
 
     found = []
     for word, start, stop in zip(targets, counts.indptr, counts.indptr[1:], strict=False):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -102,6 +103,6 @@ class RowJob:
 
         step = int(PIECE / self.mean_additions)
         pool.map(add_part, spans(int(self.stops[row] - self.starts[row]), step))
-        total = np.sum(totals.all(), axis=0, dtype=self.sum_type)
+        total = reduce(np.add, totals.all())
         codes = np.flatnonzero(total).astype(np.int32)
         return codes, total[codes]

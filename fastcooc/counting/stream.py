@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 import numpy as np
 
 from fastcooc._kernels.counting import ALWAYS, Selection, select

@@ -47,7 +47,9 @@ def _idf(idf: Any, documents: int, df: Array) -> Array:
         return np.where(np.isfinite(factors), factors, 0)
     factors = checks.numeric("idf", idf).astype(np.float64)
     if factors.shape != df.shape:
-        raise ValueError(f"idf must have one value for each of {len(df)} columns, got {factors.shape}")
+        raise ValueError(
+            f"idf must have one value for each of {len(df)} columns, got {factors.shape}"
+        )
     low, high = IDF_RANGE
     strays = factors[(factors != 0) & ~((abs(factors) >= low) & (abs(factors) <= high))]
     if strays.size:
@@ -101,7 +103,9 @@ def tfidf(
 
 
 def _weigh(matrix: Csr, scheme: weighting.Scheme, pool: Pool) -> sparse.csr_array:
-    return reweigh(matrix, lambda rows, out: weighting.weigh_terms(matrix.rows(rows), scheme, out), pool)
+    return reweigh(
+        matrix, lambda rows, out: weighting.weigh_terms(matrix.rows(rows), scheme, out), pool
+    )
 
 
 class Bm25Statistics(NamedTuple):
@@ -117,7 +121,7 @@ def _statistics(matrix: Csr, df: Array) -> Bm25Statistics:
 
 
 def bm25_statistics(counts: Matrix, *, threads: int | None = None) -> Bm25Statistics:
-    """Return ``idf, mean_length``. Pass them to `bm25` as ``statistics=`` to weigh new documents."""
+    """Return ``idf, mean_length``. With them as ``statistics=``, `bm25` weighs new documents."""
     with Pool(threads) as pool:
         matrix = as_csr("counts", counts, pool)
         return _statistics(matrix, margins(matrix, pool, presence=True)[1])

@@ -34,7 +34,9 @@ def top_terms(
     with Pool(threads) as pool:
         weights = require_finite("matrix", as_csr("matrix", matrix, pool))
         if weights.width != len(words):
-            raise ValueError(f"matrix has {weights.width} columns, but there are {len(words)} words")
+            raise ValueError(
+                f"matrix has {weights.width} columns, but there are {len(words)} words"
+            )
         k = min(topn, int(np.diff(weights.starts).max(initial=1)))
 
         def rank(rows: slice) -> list[list[tuple[Word, float]]]:

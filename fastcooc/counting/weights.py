@@ -64,7 +64,11 @@ def _fixed_point(weights: Array, room: int) -> Iterator[tuple[Array, float]]:
     while True:
         scale = 2.0 ** math.floor(math.log2(room / (weights.sum() or 1)))
         scaled = weights * scale
-        done = (scaled >= PRECISION) | (scaled == np.rint(scaled)) | (2 * scaled >= scaled.max(initial=0))
+        done = (
+            (scaled >= PRECISION)
+            | (scaled == np.rint(scaled))
+            | (2 * scaled >= scaled.max(initial=0))
+        )
         done &= scaled >= 1
         yield np.where(done, np.rint(scaled), 0).astype(np.int64), scale
         weights = np.where(done, 0, weights)

@@ -12,7 +12,15 @@ from scipy import sparse
 from fastcooc._kernels import simd
 from fastcooc._kernels.packing import Extent, Frame, Panels, Rows, Tiles, pack_items, pack_queries
 from fastcooc._kernels.ranking import Best, offer_best
-from fastcooc._kernels.search import BYTE_LANES, FLOAT_LANES, TILE_ROWS, Side, State, score_all, search
+from fastcooc._kernels.search import (
+    BYTE_LANES,
+    FLOAT_LANES,
+    TILE_ROWS,
+    Side,
+    State,
+    score_all,
+    search,
+)
 from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div, frozen, round_up
 from fastcooc._runtime.pool import Pool, spans
 from fastcooc.linalg.rows import PIECE, dense_rows
@@ -24,6 +32,7 @@ PAYING_SHARE = 1 / 32  # of the items: scoring more of them costs what the byte 
 WARM_UP = 16  # about so many times k items enter a heap, whichever tile runs
 BLOCK_NUMBERS = 1 << 16  # in a block of queries, which stays in the second-level cache
 BLOCK_WORK = 1 << 34  # multiply-adds: about a tenth of a second
+LITTLE_WORK = 1 << 23  # not worth loading, or compiling, the tile
 THREAD_WORK = 1 << 26  # the least that repays starting a thread
 
 
@@ -105,9 +114,9 @@ class DenseItems:
         """Offer each query all the items, or at least those from its entry in ``firsts`` on."""
         (count, depth), asked = self._rows.vectors.shape, len(best.ids)
         self._asked += asked
-        if self._asked > FEW_QUERIES:
-            self.pack(pool)
         work = count * (depth + 1)  # for one query
+        if self._asked > FEW_QUERIES and self._asked * work > LITTLE_WORK:
+            self.pack(pool)
         size = min(BLOCK_NUMBERS // (depth + 1), max(BLOCK_WORK // work, 4 * TILE_ROWS))
         if asked * work > THREAD_WORK:
             size = min(size, ceil_div(asked, pool.threads))

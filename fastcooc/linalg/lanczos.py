@@ -22,7 +22,12 @@ class NoConvergence(ArithmeticError):
 
 
 def lanczos(
-    operator: Operator, locked: Array, k: int, bar: float, tolerance: float, rng: np.random.Generator
+    operator: Operator,
+    locked: Array,
+    k: int,
+    bar: float,
+    tolerance: float,
+    rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """Return the ``k`` greatest singular values and right vectors, apart from the locked ones.
 

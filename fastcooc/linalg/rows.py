@@ -69,7 +69,9 @@ def dense_rows(name: str, matrix: Array, metric: int, pool: Pool) -> Rows:
 def sparse_rows(name: str, matrix: Any, metric: int, pool: Pool) -> SparseRows:
     """Check sparse rows, and scale them for the metric."""
     rows = as_csr(name, matrix, pool)
-    rows = rows._replace(values=frozen(rows.values, np.float64), columns=frozen(rows.columns, np.int32))
+    rows = rows._replace(
+        values=frozen(rows.values, np.float64), columns=frozen(rows.columns, np.int32)
+    )
     squares = np.empty(rows.height)
     row_squares(rows, squares)
     factors = _factors(name, squares, metric)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fastcooc._kernels.dense import tidy
 from fastcooc._kernels.ranking import NOBODY, Best, new_best, sort_best
 from fastcooc._runtime import checks, machine
 from fastcooc._runtime.arrays import Array, snapshot
@@ -38,13 +39,17 @@ class Searcher:
         rows.require_same_width("queries and items", matrix.shape[1], self.matrix.shape[1])
         return matrix
 
-    def search(self, queries: Matrix, k: int, exclude_self: bool, pool: Pool) -> tuple[Array, Array]:
+    def search(
+        self, queries: Matrix, k: int, exclude_self: bool, pool: Pool
+    ) -> tuple[Array, Array]:
         """Return the ids and scores of each query's best items."""
         matrix, count = self.queries(queries), self.matrix.shape[0]
         asked, k = matrix.shape[0], min(checks.integer("k", k) + exclude_self, count)
         if exclude_self and asked != count:
             raise ValueError(f"exclude_self needs a query for each of {count} items, got {asked}")
-        machine.require_memory(asked * k * HIT_BYTES, f"{k:,} hits for {asked:,} queries", "lower k")
+        machine.require_memory(
+            asked * k * HIT_BYTES, f"{k:,} hits for {asked:,} queries", "lower k"
+        )
         prepared, best = self.items.prepare(matrix, pool), new_best(asked, k)
         if asked and k:
             self.items.offer(prepared, best, None, pool)
@@ -72,9 +77,13 @@ class Index:
     ([[1, 0]], [[1.0, 0.0]])
     """
 
-    def __init__(self, items: Matrix, metric: str = "cosine", *, threads: int | None = None) -> None:
+    def __init__(
+        self, items: Matrix, metric: str = "cosine", *, threads: int | None = None
+    ) -> None:
         matrix = rows.as_matrix("items", items)
-        own = matrix.copy() if sparse.issparse(matrix) else snapshot(matrix, rows.float_type(matrix))
+        own = (
+            matrix.copy() if sparse.issparse(matrix) else snapshot(matrix, rows.float_type(matrix))
+        )
         with Pool(threads) as pool:
             self._searcher = Searcher(own, metric, pool)
             self._searcher.items.pack(pool)
@@ -154,8 +163,9 @@ def similar_pairs(
     >>> [part.tolist() for part in similar_pairs([[1, 0], [0, 1], [3, 0]])]
     [[0], [2], [1.0]]
     """
-    least = checks.number("min_score", min_score)
-    checks.choice("metric", metric, ("cosine", "dot"))
+    code = rows.METRICS[checks.choice("metric", metric, ("cosine", "dot"))]
+    bounds = (-1, 1) if metric == "cosine" else ()
+    least = tidy(code, checks.number("min_score", min_score, *bounds))
     found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
     with Pool(threads, progress) as pool:
         searcher = Searcher(a if b is None else b, metric, pool)
@@ -168,12 +178,17 @@ def similar_pairs(
             k, full = min(k, count + 1), []
             for span in spans(len(waiting), GUESSED_HITS // k):
                 asked = waiting[span]
-                best, prepared = new_best(len(asked), k, least), searcher.items.prepare(queries[asked], pool)
+                best, prepared = (
+                    new_best(len(asked), k, least),
+                    searcher.items.prepare(queries[asked], pool),
+                )
                 searcher.items.offer(prepared, best, asked if b is None else None, pool)
                 hits = best.ids != NOBODY
                 done = ~hits.all(axis=1)
                 hits &= done[:, None] & (best.ids > asked[:, None] if b is None else True)
-                found.append((np.repeat(asked, hits.sum(axis=1)), best.ids[hits], best.scores[hits]))
+                found.append(
+                    (np.repeat(asked, hits.sum(axis=1)), best.ids[hits], best.scores[hits])
+                )
                 full.append(asked[~done])
                 held += len(found[-1][0])
                 machine.require_memory(5 * HIT_BYTES * held, f"{held:,} pairs", "raise min_score")

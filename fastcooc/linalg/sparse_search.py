@@ -8,7 +8,14 @@ import numpy as np
 
 from fastcooc._kernels.csr import Csr
 from fastcooc._kernels.ranking import Best
-from fastcooc._kernels.sparse_rows import LANES, MARGIN, Inverted, SparseRows, row_squares, search_sparse
+from fastcooc._kernels.sparse_rows import (
+    LANES,
+    MARGIN,
+    Inverted,
+    SparseRows,
+    row_squares,
+    search_sparse,
+)
 from fastcooc._runtime.arrays import Array, aligned_zeros, frozen, round_up, starts_of
 from fastcooc._runtime.pool import PerThread, Pool, spans
 from fastcooc._sparse.group import transpose
@@ -19,8 +26,8 @@ PIECE = 1 << 27  # cells of the items, times queries
 
 
 def _cells_where(matrix: Csr, keep: Array) -> Csr:
-    arrays = starts_of(keep)[matrix.starts], matrix.columns[keep], matrix.values[keep]
-    return Csr(*map(frozen, arrays), width=matrix.width)
+    starts = frozen(starts_of(keep)[matrix.starts])
+    return Csr(starts, frozen(matrix.columns[keep]), frozen(matrix.values[keep]), matrix.width)
 
 
 class SparseItems:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import count
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, svds
@@ -84,8 +84,12 @@ def truncated_svd(
         tall = as_csr("matrix", matrix, pool)
         shape = tall.height, tall.width
         if k > min(shape):
-            raise ValueError(f"k must be at most {min(shape)} for a matrix of shape {shape}, got {k}")
-        machine.require_memory(8 * k * (max(shape) + 6 * min(shape)), f"an SVD with k={k}", "lower k")
+            raise ValueError(
+                f"k must be at most {min(shape)} for a matrix of shape {shape}, got {k}"
+            )
+        machine.require_memory(
+            8 * k * (max(shape) + 6 * min(shape)), f"an SVD with k={k}", "lower k"
+        )
         scale = _scale(tall, pool)
         wide = tall.height < tall.width
         tall = transpose(tall, pool) if wide else tall
@@ -95,7 +99,11 @@ def truncated_svd(
         signs = _signs(u, pool)
         dtype = np.float32 if tall.values.dtype == np.float32 else np.float64
         pool.map(lambda rows: np.multiply(u[rows], signs, out=u[rows]), spans(len(u), DIRECT_ROWS))
-    return u.astype(dtype, copy=False), (s / scale).astype(dtype), (v * signs).T.astype(dtype, copy=False)
+    return (
+        u.astype(dtype, copy=False),
+        (s / scale).astype(dtype),
+        (v * signs).T.astype(dtype, copy=False),
+    )
 
 
 def _scale(matrix: Csr, pool: Pool) -> float:
@@ -113,7 +121,13 @@ def _signs(u: Array, pool: Pool) -> Array:
 
 
 def _decompose(
-    tall: Csr, scale: float, k: int, solver: str, tolerance: float, rng: np.random.Generator, pool: Pool
+    tall: Csr,
+    scale: float,
+    k: int,
+    solver: str,
+    tolerance: float,
+    rng: np.random.Generator,
+    pool: Pool,
 ) -> tuple[Array, Array, Array]:
     if tall.height * tall.width**2 <= DIRECT_WORK or tall.width < 4 * k + 8 * WIDTH:
         return _direct(tall, scale, k)
@@ -140,9 +154,9 @@ def _direct(tall: Csr, scale: float, k: int) -> tuple[Array, Array, Array]:
     if len(parts) == 1:
         u, s, vt = _lapack(matrix.toarray())
         return u[:, :k].copy(), s[:k], vt[:k].T
-    triangle = np.empty((0, tall.width))
+    triangle: Any = np.empty((0, tall.width))
     for rows in parts:
-        triangle = np.linalg.qr(np.vstack([triangle, matrix[rows].toarray()]), "r")
+        triangle = np.linalg.qr(np.vstack([triangle, matrix[rows].toarray()]), mode="r")
     v = _lapack(triangle)[2][:k].T
     u, s, turn = _lapack(matrix @ v)
     return u, s, v @ turn.T
@@ -153,7 +167,9 @@ def _lapack(matrix: Array) -> tuple[Array, Array, Array]:
     return u, np.where(s > NOISE * s[0], s, 0), vt
 
 
-def _arpack(operator: Operator, locked: Array, k: int, bar: float, rng: np.random.Generator) -> tuple[Array, Array]:
+def _arpack(
+    operator: Operator, locked: Array, k: int, bar: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """Run ``svds`` on what the matrix does apart from the locked vectors."""
     steps = count(1)
 
@@ -206,7 +222,11 @@ def _search(
         if operator.dtype == np.float32 and more[-1] < trusted * max(more[0], s.max(initial=0)):
             raise NoConvergence("the values range too widely for float32")
         size = np.count_nonzero(more > max(trusted * more[0], bar))
-        s, v, runs = np.r_[s, more[:size]], np.hstack([v, vectors[:, :size]]) if runs else vectors[:, :size], runs + 1
+        s, v, runs = (
+            np.r_[s, more[:size]],
+            np.hstack([v, vectors[:, :size]]) if runs else vectors[:, :size],
+            runs + 1,
+        )
         if runs > 1:
             order = np.argsort(-s, kind="stable")[:k]
             s, v = s[order], v[:, order]
@@ -216,12 +236,14 @@ def _search(
                 return s, v, runs
 
 
-def _verified(operator: Operator, s: Array, v: Array, residual: float, rng: np.random.Generator) -> bool:
-    """Measure afresh, on random mixtures, that the vectors are orthonormal and their residuals small.
+def _verified(
+    operator: Operator, s: Array, v: Array, residual: float, rng: np.random.Generator
+) -> bool:
+    """Check on random mixtures that the vectors are orthonormal and their residuals small.
 
     Only values that one run could see are mixed: smaller ones would drown in rounding.
     """
-    seen = np.count_nonzero(s > RANGE[np.float64] * s.max(initial=0))
+    seen = int(np.count_nonzero(s > RANGE[np.float64] * s.max(initial=0)))
     if not seen:
         return True
     s, v = s[:seen, None], v[:, :seen]
@@ -232,7 +254,9 @@ def _verified(operator: Operator, s: Array, v: Array, residual: float, rng: np.r
     errors -= mixed
     skew = np.abs(v.T @ mixed - mix).max()
     total = np.sqrt(np.square(errors, dtype=np.float64).sum() / WIDTH)  # of all the residuals
-    return bool(skew <= residual and total <= RESIDUAL_ALLOWANCE * residual * math.sqrt(min(seen, WIDTH)))
+    return bool(
+        skew <= residual and total <= RESIDUAL_ALLOWANCE * residual * math.sqrt(min(seen, WIDTH))
+    )
 
 
 def _left_vectors(

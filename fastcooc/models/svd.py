@@ -26,7 +26,7 @@ UNSEEN = 1e-4  # a word keeping less of its row's length lies outside the dimens
 
 
 def subsample_rate(corpus: Corpus, subsample: float | Literal["auto"] | None) -> float | None:
-    """Resolve ``"auto"`` to a rate that thins the frequent words but cannot empty a small corpus."""
+    """Resolve ``"auto"`` to a rate that thins frequent words but cannot empty a small corpus."""
     if subsample == "auto":
         return max(SUBSAMPLE, NEVER_SAMPLED / max(int(corpus.counts.sum()), 1))
     return None if subsample is None else checks.positive("subsample", subsample)

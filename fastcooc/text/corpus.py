@@ -216,7 +216,9 @@ class _Recipe:
 
     def __init__(self, options: Any, allowed: type) -> None:
         for name in options.keys() - allowed.__annotations__.keys():
-            raise TypeError(f"{name!r} is not one of the options: {', '.join(allowed.__annotations__)}")
+            raise TypeError(
+                f"{name!r} is not one of the options: {', '.join(allowed.__annotations__)}"
+            )
         self.options = options
         self.missing = checks.choice("missing", options.get("missing", "raise"), ("raise", "empty"))
         self.pruning = Pruning(**{k: v for k, v in options.items() if k in Pruning.__annotations__})

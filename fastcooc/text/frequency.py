@@ -22,7 +22,9 @@ def token_counts(ids: Array, width: int, pool: Pool) -> Array:
 def document_counts(ids: Array, offsets: Array, width: int, pool: Pool) -> Array:
     """Return the number of documents that hold each id from 0 to ``width - 1``."""
     if len(offsets) > MAX_DOCUMENTS:
-        raise ValueError(f"{len(offsets) - 1:,} documents are over the limit, {MAX_DOCUMENTS - 1:,}")
+        raise ValueError(
+            f"{len(offsets) - 1:,} documents are over the limit, {MAX_DOCUMENTS - 1:,}"
+        )
     ids, offsets = frozen(ids), frozen(offsets)
     tables = PerThread(lambda: np.zeros((width + 2, 2), np.uint32))
 

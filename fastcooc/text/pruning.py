@@ -40,7 +40,7 @@ class Pruning:
                 raise TypeError(f"stop_words must be strings, got {checks.show(self.stop_words)}")
 
     def choose(self, draft: Draft, tokenizer: Tokenizer, pool: Pool) -> Array:
-        """Return the draft's numbers of the words to keep: highest count first, then by spelling."""
+        """Return the draft's numbers of the words to keep: by falling count, then by spelling."""
         words, counts = draft.words, draft.counts
         keep = counts >= max(self.min_count, 1)
         if self.stop_words:

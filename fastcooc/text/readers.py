@@ -72,7 +72,9 @@ def _unix_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 def file_chunks(paths: Path | Iterable[Path]) -> Iterator[Chunk]:
     """Read files of one document a line. ``-`` is standard input."""
-    listed = [paths] if isinstance(paths, str | os.PathLike) else checks.many("paths", paths, "paths")
+    listed = (
+        [paths] if isinstance(paths, str | os.PathLike) else checks.many("paths", paths, "paths")
+    )
     names = [os.fspath(path) for path in listed]
     if not names:
         raise ValueError("paths is empty: there is no file to read")

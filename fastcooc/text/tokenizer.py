@@ -45,7 +45,9 @@ class Tokenizer:
 
     def agreeing_with(self, asked: dict[str, Any]) -> Tokenizer:
         """Return the settings for a vocabulary's new text. The caller fills in what is unknown."""
-        if self.split is None or (callable(self.split) and callable(asked.get("split", self.split))):
+        if self.split is None or (
+            callable(self.split) and callable(asked.get("split", self.split))
+        ):
             return replace(self, **asked)
         for field, value in asked.items():
             if value != getattr(self, field):

@@ -57,7 +57,9 @@ class Vocabulary:
         tokenizer: Tokenizer = AS_GIVEN,
     ) -> None:
         self.words: Sequence[Any] = _distinct_words(words)
-        self.counts = None if counts is None else frozen(checks.integers("counts", counts), np.int64)
+        self.counts = (
+            None if counts is None else frozen(checks.integers("counts", counts), np.int64)
+        )
         self.tokenizer = tokenizer
         if self.counts is not None and (
             self.counts.shape != (len(self),) or self.counts.min(initial=0) < 0

@@ -47,7 +47,9 @@ def solve(rows: Rows, questions: Array, aliases: Array, topn: int, method: str, 
         offer_best(part, best)
     sort_best(best)
     if not multiply:  # from a sum of cosines to the cosine with the sum
-        lengths = np.linalg.norm(units[asked[:, 1]] - units[asked[:, 0]] + units[asked[:, 2]], axis=1)
+        lengths = np.linalg.norm(
+            units[asked[:, 1]] - units[asked[:, 0]] + units[asked[:, 2]], axis=1
+        )
         best.ids[lengths == 0] = NOBODY
         np.clip(best.scores / np.where(lengths > 0, lengths, 1)[:, None], -1, 1, out=best.scores)
     return best

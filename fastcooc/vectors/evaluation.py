@@ -86,9 +86,13 @@ def holds_analogies(path: Path) -> bool:
     return not any(_rating(fields) is not None for _, fields in _records(path))
 
 
-def _lookup(vectors: WordVectors, limit: int | None, ignore_case: bool) -> tuple[dict[str, int], Array]:
+def _lookup(
+    vectors: WordVectors, limit: int | None, ignore_case: bool
+) -> tuple[dict[str, int], Array]:
     """Return the id of each spelling, and the id that each word counts as: the first so spelled."""
-    words = list(map(str, vectors.words[: None if limit is None else checks.integer("limit", limit)]))
+    words = list(
+        map(str, vectors.words[: None if limit is None else checks.integer("limit", limit)])
+    )
     keys = list(map(str.lower, words)) if ignore_case else words
     ids = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
     if len(ids) == len(keys):
@@ -97,7 +101,9 @@ def _lookup(vectors: WordVectors, limit: int | None, ignore_case: bool) -> tuple
 
 
 def _ids(words: list[str], ids: dict[str, int], ignore_case: bool) -> Array:
-    return np.array([ids.get(word.lower() if ignore_case else word, -1) for word in words], np.int64)
+    return np.array(
+        [ids.get(word.lower() if ignore_case else word, -1) for word in words], np.int64
+    )
 
 
 def _ranks(values: Array) -> Array:
@@ -132,7 +138,9 @@ def evaluate_similarity(
     known = (pairs >= 0).all(axis=1)
     used = int(known.sum())
     if used < 2:
-        raise ValueError(f"the vectors know {used} of the {len(pairs)} pairs in {path}; 2 are needed")
+        raise ValueError(
+            f"the vectors know {used} of the {len(pairs)} pairs in {path}; 2 are needed"
+        )
     cosines = np.einsum("ij,ij->i", *map(vectors.rows.unit, pairs[known].T))
     rated = np.array(ratings)[known]
     spearman = _correlation(_ranks(cosines), _ranks(rated))
@@ -162,12 +170,14 @@ def evaluate_analogies(
             words += fields
             names.append(name)
         else:
-            raise ValueError(f"{path}, line {number}: expected four words, got {checks.show(fields)}")
+            raise ValueError(
+                f"{path}, line {number}: expected four words, got {checks.show(fields)}"
+            )
     if not names:
         raise ValueError(f"{path} has no questions")
     ids, aliases = _lookup(vectors, limit, ignore_case)
     questions = _ids(words, ids, ignore_case).reshape(-1, 4)
-    known = (questions >= 0).all(axis=1)
+    known = questions.min(axis=1) >= 0
     with Pool(threads, progress) as pool:
         answers = solve(vectors.rows, questions[known, :3], aliases, 1, method, pool).ids[:, 0]
     right = np.zeros(len(questions), bool)
@@ -177,5 +187,7 @@ def evaluate_analogies(
         return int(right[chosen].sum()), int(known[chosen].sum()), int((~known[chosen]).sum())
 
     labels = np.array(names)
-    sections = {name: AnalogyScore(*counts(labels == name)) for name in dict.fromkeys(names) if name}
+    sections = {
+        name: AnalogyScore(*counts(labels == name)) for name in dict.fromkeys(names) if name
+    }
     return AnalogyScore(*counts(slice(None)), sections)

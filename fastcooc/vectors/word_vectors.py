@@ -127,7 +127,14 @@ class WordVectors:
             return self._search(self.vectors[ids], [{i} for i in ids.tolist()], topn, limit, pool)
 
     def analogy(
-        self, a: Word, b: Word, c: Word, topn: int = 10, *, method: str = "add", limit: int | None = None
+        self,
+        a: Word,
+        b: Word,
+        c: Word,
+        topn: int = 10,
+        *,
+        method: str = "add",
+        limit: int | None = None,
     ) -> Hits:
         """Answer "a is to b as c is to what?". See `analogies`."""
         if method == "add":
@@ -162,7 +169,9 @@ class WordVectors:
 
     def _direction(self, vector: Array) -> Array:
         if checks.numeric("a query", vector).shape != self.vectors.shape[1:]:
-            raise ValueError(f"a query must have shape {self.vectors.shape[1:]}, got {vector.shape}")
+            raise ValueError(
+                f"a query must have shape {self.vectors.shape[1:]}, got {vector.shape}"
+            )
         return vector * rows.dense_rows("the query", vector[None], COSINE, Pool(1)).factors
 
     def _limit(self, limit: int | None) -> int:
@@ -180,13 +189,11 @@ class WordVectors:
         _, ids, searcher = searched
         k = checks.integer("topn", topn) + max(map(len, asked), default=0)
         found, scores = searcher.search(queries, k, False, pool)
-        words = self.words
-        return [
-            [(words[i], s) for i, s in zip(hits, row, strict=True) if i not in skip][:topn] if live else []
-            for hits, row, skip, live in zip(
-                ids[found].tolist(), scores.tolist(), asked, queries.any(axis=1), strict=True
-            )
-        ]
+        words, result = self.words, []
+        for query, hits, row, skip in zip(queries, ids[found], scores, asked, strict=True):
+            pairs = zip(hits.tolist(), row.tolist(), strict=True) if query.any() else ()
+            result.append([(words[i], score) for i, score in pairs if i not in skip][:topn])
+        return result
 
     def save(self, path: Path) -> None:
         """Write a fastcooc folder, as `fastcooc.save` does."""

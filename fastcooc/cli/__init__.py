@@ -1,0 +1,41 @@
+"""The ``fastcooc`` command. Its modules import nothing heavy until a command runs."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+
+import typer
+
+from fastcooc.cli import counting, tour, vectors  # noqa: F401  (they register their commands)
+from fastcooc.cli.app import app
+from fastcooc.cli.output import plain
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command, and return its exit status. A user's mistake gets one line."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    previous = signal.signal(
+        signal.SIGTERM, lambda number, _: sys.exit(128 + number)
+    )  # to clean up
+    try:
+        status = app(arguments or ["--help"], prog_name="fastcooc", standalone_mode=False)
+        sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:  # the reader, such as head, has what it wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except typer.TyperException as error:
+        return _fail(getattr(error, "format_message", error.__str__)(), 2)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except (ValueError, ImportError, MemoryError) as error:
+        return _fail(str(error) or "out of memory", 1)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"fastcooc: {plain(message)}", file=sys.stderr)
+    return status

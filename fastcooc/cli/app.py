@@ -1,0 +1,51 @@
+"""The application, and the way that commands share groups of options."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from typing import Annotated, Any
+
+import typer
+
+import fastcooc as fc
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(fc.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Turn text into co-occurrence counts, TF-IDF matrices and word vectors."""
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Register a command. A parameter whose type is a dataclass stands for that class's fields."""
+    own = inspect.signature(function, eval_str=True).parameters
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)
+    }
+    fields = {
+        name: inspect.signature(group, eval_str=True).parameters for name, group in groups.items()
+    }
+    flat = [field for name, p in own.items() for field in fields.get(name, {name: p}).values()]
+
+    def run(**values: Any) -> None:
+        made = {name: groups[name](**{f: values.pop(f) for f in fields[name]}) for name in groups}
+        function(**made, **values)
+
+    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
+    vars(run)["__signature__"] = inspect.Signature(keywords)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    app.command(function.__name__, help=function.__doc__)(run)
+    return function

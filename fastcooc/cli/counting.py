@@ -1,0 +1,158 @@
+"""Commands that count."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import fastcooc as fc
+from fastcooc.cli.app import command
+from fastcooc.cli.options import (
+    Out,
+    Reading,
+    Seed,
+    Text,
+    Texts,
+    TopN,
+    Window,
+    claim,
+    rereadable,
+    typed_word,
+)
+from fastcooc.cli.output import print_rows, remark
+
+EXCERPT = 200  # characters of a document that search shows
+
+
+def _save_matrix(out: Path, matrix: Any, corpus: fc.Corpus) -> None:
+    fc.save(out, matrix, vocabulary=corpus.vocabulary)
+    remark(f"wrote {out}: {matrix.shape[0]:,} x {matrix.shape[1]:,}, {matrix.nnz:,} cells")
+
+
+@command
+def vocab(
+    texts: Texts,
+    reading: Reading,
+    out: Annotated[Path | None, Option("--out", "-o", help="Save it, and do not print it.")] = None,
+) -> None:
+    """List the words and their counts, commonest first."""
+    if out:
+        claim(out)
+    corpus = reading.read(texts)
+    if out:
+        fc.save(out, corpus.vocabulary)
+        remark(f"wrote {out}: {len(corpus.vocabulary):,} words")
+    else:
+        print_rows(zip(corpus.vocabulary, corpus.counts.tolist(), strict=True))
+
+
+@command
+def cooccur(
+    texts: Texts,
+    out: Out,
+    reading: Reading,
+    window: Window = 5,
+    weighting: Annotated[
+        Literal["flat", "harmonic", "linear"], Option(help="How weight falls with distance.")
+    ] = "flat",
+    context: Annotated[
+        Literal["both", "left", "right"], Option(help="Which side counts.")
+    ] = "both",
+    unknown: Annotated[
+        Literal["skip", "keep"], Option(help="Whether a left-out word holds its place.")
+    ] = "skip",
+    subsample: Annotated[float | None, Option(help="Thin out words above this frequency.")] = None,
+    documents: Annotated[
+        bool, Option("--documents", help="Count shared documents, with no window.")
+    ] = False,
+    ppmi: Annotated[bool, Option("--ppmi", help="Weigh the counts by PPMI.")] = False,
+    seed: Seed = 0,
+) -> None:
+    """Count how often words stand near one another."""
+    claim(out)
+    corpus = reading.read(texts)
+    span = None if documents else window
+    matrix = fc.cooccurrence(
+        corpus, span, weighting, context, unknown, subsample, rng=seed, **reading.run
+    )
+    _save_matrix(out, fc.ppmi(matrix, **reading.run) if ppmi else matrix, corpus)
+
+
+@command
+def tfidf(
+    texts: Texts,
+    out: Out,
+    reading: Reading,
+    tf: Annotated[
+        Literal["count", "relative", "log", "log10", "binary", "augmented"],
+        Option(help="The term frequency."),
+    ] = "count",
+    idf: Annotated[
+        Literal["smooth", "ln", "log2", "log10", "ratio", "none"],
+        Option(help="The inverse document frequency."),
+    ] = "smooth",
+    norm: Annotated[Literal["l2", "l1", "none"], Option(help="How rows are scaled.")] = "l2",
+) -> None:
+    """Make the documents x words TF-IDF matrix."""
+    claim(out)
+    corpus = reading.read(texts)
+    idf_scheme, row_norm = (None if name == "none" else name for name in (idf, norm))
+    counts = fc.term_counts(corpus, **reading.run)
+    _save_matrix(out, fc.tfidf(counts, tf, idf_scheme, row_norm, **reading.run), corpus)
+
+
+@command
+def collocates(
+    text: Text,
+    words: Annotated[list[str], Argument(metavar="WORD")],
+    reading: Reading,
+    measure: Annotated[
+        Literal["logdice", "pmi", "npmi", "loglikelihood"], Option(help="The score.")
+    ] = "logdice",
+    window: Window = 5,
+    min_pairs: Annotated[int, Option(min=1, help="Leave out pairs that meet less often.")] = 5,
+    topn: TopN = 20,
+) -> None:
+    """List the words that keep a word company: word, collocate, count, score."""
+    corpus = reading.read([text])
+    asked = [typed_word(corpus.vocabulary, word) for word in words]
+    found = fc.collocates(corpus, asked, measure, min_pairs, topn, window=window, **reading.run)
+    print_rows(found)
+    if not found:
+        remark(f"no pair meets {min_pairs} times; lower --min-pairs")
+
+
+@command
+def search(
+    text: Text,
+    query: Annotated[str, Argument(metavar="QUERY")],
+    reading: Reading,
+    score: Annotated[
+        Literal["tfidf", "bm25"], Option(help="The cosine of TF-IDF rows, or BM25.")
+    ] = "tfidf",
+    topn: TopN = 10,
+) -> None:
+    """List the documents most like a query: number, score, text."""
+    with rereadable(text) as path:
+        corpus = reading.read([path])
+        asked = fc.term_counts(fc.Corpus.from_texts([query], vocabulary=corpus.vocabulary))
+        if not asked.nnz:
+            raise ValueError(f"no word of {query!r} is in the text")
+        counts = fc.term_counts(corpus, **reading.run)
+        if score == "bm25":
+            weights = fc.bm25(counts, **reading.run)
+        else:
+            idf = fc.inverse_document_frequency(counts)
+            weights, asked = fc.tfidf(counts, idf=idf, **reading.run), fc.tfidf(asked, idf=idf)
+        scores = weights @ asked.toarray()[0]
+        [hits] = fc.top_terms(scores[None], range(len(scores)), topn)
+        wanted = dict(hits)
+        last = max(map(int, wanted), default=-1) + 1
+        shown = {
+            i: d[:EXCERPT]
+            for i, d in zip(range(last), reading.documents(path), strict=False)
+            if i in wanted
+        }
+    print_rows((int(i) + 1, value, shown[int(i)]) for i, value in hits)

@@ -1,0 +1,83 @@
+"""Commands that show fastcooc at work, with no download."""
+
+from __future__ import annotations
+
+import re
+import sysconfig
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import fastcooc as fc
+from fastcooc.cli.app import command
+from fastcooc.cli.options import TrainingReading, Work
+from fastcooc.cli.output import remark
+
+DEMO_WORDS = ("file", "error", "integer", "socket", "thread", "month")
+_PROSE = re.compile(r'"""(.*?)"""|# ([^\n]*(?:\n[ \t]*# [^\n]*)*)', re.DOTALL)
+
+
+def standard_library_prose() -> list[str]:
+    """Return the docstrings and comments of this Python's standard library."""
+    root = Path(sysconfig.get_path("stdlib"))
+    skipped = {"site-packages", "dist-packages", "encodings"}  # others' code, and character tables
+    folders = (path for path in root.iterdir() if path.is_dir() and path.name not in skipped)
+    files = sorted([*root.glob("*.py"), *(f for folder in folders for f in folder.rglob("*.py"))])
+    sources = (file.read_text("utf-8", errors="ignore") for file in files)
+    return list(dict.fromkeys(a or b for source in sources for a, b in _PROSE.findall(source)))
+
+
+@contextmanager
+def _stage(name: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    print(f"{time.perf_counter() - start:6.2f} s  {name}", flush=True)
+
+
+@command
+def demo(work: Work) -> None:
+    """Train word vectors on the prose of Python's standard library."""
+    remark("A first run also compiles the kernels; later runs find them on disk.")
+    with _stage("collect docstrings and comments"):
+        texts = standard_library_prose()
+    with _stage("tokenize"):
+        corpus = fc.Corpus.from_texts(texts, min_count=5, **work.run)
+    with _stage(f"count, weigh and decompose {len(corpus.ids):,} tokens"):
+        vectors = fc.train_svd(corpus, **work.run)
+    with _stage(f"search {len(vectors):,} words"):
+        found = {word: vectors.most_similar(word, topn=6) for word in DEMO_WORDS if word in vectors}
+    print()
+    for word, hits in found.items():
+        print(f"{word:>8}: {', '.join(str(hit) for hit, _ in hits)}")
+
+
+@command
+def bench(
+    reading: TrainingReading,
+    text: Annotated[
+        str | None, Argument(metavar="TEXT", help="By default, the text of the demo.")
+    ] = None,
+    tokens: Annotated[
+        int, Option(min=0, help="Use only so many tokens, since the loops are slow; 0 is all.")
+    ] = 1_000_000,
+) -> None:
+    """Time naive loops, NumPy/SciPy and fastcooc on the same text, and check that they agree."""
+    from fastcooc.bench import compare
+
+    if text is None:
+        corpus = fc.Corpus.from_texts(standard_library_prose(), min_count=reading.min_count)
+    else:
+        corpus = reading.read([text])
+    if 0 < tokens < len(corpus.ids):
+        offsets = [*corpus.offsets[corpus.offsets < tokens], tokens]
+        corpus = fc.Corpus.from_ids(corpus.ids[:tokens], offsets, len(corpus.vocabulary))
+    remark(f"{len(corpus.ids):,} tokens in {len(corpus):,} documents; times are in seconds")
+    print(f"{'':20}{'naive':>10}{'NumPy':>10}{'fastcooc':>10}{'vs naive':>10}{'vs NumPy':>10}")
+    for job, naive, numpy, ours in compare(corpus, reading.threads):
+        times = f"{naive:10.4f}{numpy:10.4f}{ours:10.4f}"
+        print(f"{job:20}{times}{naive / ours:9.1f}x{numpy / ours:9.1f}x", flush=True)
+    remark("All three gave the same results.")

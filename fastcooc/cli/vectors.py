@@ -1,0 +1,107 @@
+"""Commands that train and query word vectors."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+import fastcooc as fc
+from fastcooc.cli.app import command
+from fastcooc.cli.options import (
+    Limit,
+    Model,
+    Out,
+    Seed,
+    Texts,
+    TopN,
+    TrainingReading,
+    Window,
+    Work,
+    claim,
+    typed_word,
+)
+from fastcooc.cli.output import print_rows, remark
+
+Method = Annotated[Literal["add", "mul"], Option(help="3CosAdd or 3CosMul.")]
+
+
+@command
+def train(
+    texts: Texts,
+    out: Out,
+    reading: TrainingReading,
+    dim: Annotated[int, Option(min=1, help="The number of dimensions.")] = 100,
+    window: Window = 5,
+    seed: Seed = 0,
+) -> None:
+    """Train word vectors."""
+    claim(out)
+    vectors = fc.train_svd(reading.read(texts), dim, window=window, rng=seed, **reading.run)
+    vectors.save(out)
+    remark(f"wrote {out}: {len(vectors):,} words, {vectors.vectors.shape[1]} dimensions")
+
+
+def _print_hits(hits: list) -> None:
+    print_rows(hits)
+    if not hits:
+        remark("there are no neighbours: the vector is zero, or there are no other words")
+
+
+@command
+def similar(
+    model: Model,
+    words: Annotated[list[str], Argument(metavar="WORD", help="Several are added together.")],
+    topn: TopN = 10,
+    limit: Limit = None,
+) -> None:
+    """List a word's nearest neighbours and their cosines."""
+    vectors = fc.WordVectors.load(model, mmap=True)
+    asked = [typed_word(vectors.vocabulary, word) for word in words]
+    _print_hits(vectors.most_similar(asked, topn=topn, limit=limit))
+
+
+@command
+def analogy(
+    model: Model,
+    words: Annotated[tuple[str, str, str], Argument(metavar="A B C")],
+    topn: TopN = 10,
+    method: Method = "add",
+    limit: Limit = None,
+) -> None:
+    """A is to B as C is to what?"""
+    vectors = fc.WordVectors.load(model, mmap=True)
+    a, b, c = (typed_word(vectors.vocabulary, word) for word in words)
+    _print_hits(vectors.analogy(a, b, c, topn, method=method, limit=limit))
+
+
+@command
+def evaluate(
+    model: Model,
+    files: Annotated[list[Path], Argument(metavar="FILE", help="Rated pairs, or analogies.")],
+    work: Work,
+    method: Method = "add",
+    limit: Limit = 300_000,
+    ignore_case: Annotated[bool, Option(help="Match words whatever their capitals.")] = True,
+) -> None:
+    """Score word vectors on similarity and analogy sets."""
+    from fastcooc.vectors.evaluation import holds_analogies
+
+    vectors = fc.WordVectors.load(model, mmap=True)
+    rows: list[tuple[object, ...]] = [("set", "measure", "score", "used", "skipped", "coverage")]
+    for file in files:
+        if holds_analogies(file):
+            whole = fc.evaluate_analogies(
+                vectors, file, method=method, limit=limit, ignore_case=ignore_case, **work.run
+            )
+            parts = {file.name: whole} | {f"{file.name}: {n}": s for n, s in whole.sections.items()}
+            rows += [
+                (n, "accuracy", s.accuracy, s.used, s.skipped, s.coverage) for n, s in parts.items()
+            ]
+        else:
+            pairs = fc.evaluate_similarity(vectors, file, limit=limit, ignore_case=ignore_case)
+            rows.append(
+                (file.name, "spearman", pairs.spearman, pairs.used, pairs.skipped, pairs.coverage)
+            )
+    print_rows(rows)

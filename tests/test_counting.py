@@ -1,0 +1,204 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastcooc as fc
+from fastcooc import bench, naive
+from fastcooc._runtime import machine
+from fastcooc.bench import as_cells
+from tests.helpers import (
+    WIDTH,
+    assert_canonical,
+    assert_cells,
+    assert_same,
+    by_word,
+    corpus_of,
+    documents,
+    lists_of,
+    mirrored,
+    zipf_corpus,
+)
+
+
+@given(
+    documents,
+    st.integers(1, 16),
+    st.sampled_from(["flat", "harmonic", "linear", "array"]),
+    st.sampled_from(["both", "left", "right"]),
+    st.sampled_from(["skip", "keep"]),
+)
+def test_cooccurrence_matches_the_loops(threads, docs, window, weighting, context, unknown):
+    weights = ([0.3, 0, 2.5, 1e-3] * 4)[:window] if weighting == "array" else weighting
+    found = fc.cooccurrence(docs, window, weights, context, unknown, threads=threads)
+    assert_cells(found, naive.cooccurrence(docs, window, weights, context, unknown))
+    assert found.dtype == (np.int64 if weighting == "flat" else np.float64)
+    if context == "both":
+        assert_same(found, found.T.tocsr())
+
+
+@given(documents)
+def test_document_counts_match_the_loops(threads, docs):
+    corpus = fc.Corpus.from_ids(docs, vocab_size=WIDTH, threads=threads)
+    assert_cells(fc.term_counts(corpus, threads=threads), naive.term_counts(docs))
+    assert_cells(fc.cooccurrence(corpus, None, threads=threads), naive.cooccurrence(docs, None))
+    df = fc.document_frequency(corpus, threads=threads)
+    assert (df.dtype, df.tolist()) == (np.int64, naive.document_frequency(docs, WIDTH))
+
+
+@given(st.lists(st.integers(0, 4), min_size=1, max_size=30), st.sampled_from(["skip", "keep"]))
+def test_separators_and_padding_are_not_counted(threads, ids, unknown):
+    corpus = fc.Corpus.from_ids(np.array(ids, np.uint16), vocab_size=5, separator=0, padding=1)
+    docs = [[i for i in document if i > 1] for document in lists_of(corpus)]
+    text = "".join(map(str, ids)).replace("1", "")
+    assert ["".join(map(str, d)) for d in docs if d] == [part for part in text.split("0") if part]
+    assert_cells(
+        fc.cooccurrence(corpus, 2, unknown=unknown, threads=threads), naive.cooccurrence(docs, 2)
+    )
+    assert_cells(fc.term_counts(corpus, threads=threads), naive.term_counts(docs))
+    assert fc.document_frequency(corpus).tolist() == naive.document_frequency(docs, 5)
+
+
+@pytest.mark.parametrize("options", [{}, {"weighting": "harmonic", "window": 60}, {"window": None}])
+def test_a_corpus_with_full_and_thin_rows(options):
+    corpus = zipf_corpus(20_000)
+    assert_cells(
+        fc.cooccurrence(corpus, **options), naive.cooccurrence(lists_of(corpus), **options), 1e-9
+    )
+    assert_cells(fc.term_counts(corpus), naive.term_counts(lists_of(corpus)))
+
+
+def test_threads_change_no_bit(threads, monkeypatch):
+    corpus = zipf_corpus(1500, 300)
+    found = fc.cooccurrence(corpus, 50, "harmonic", subsample=1e-2, threads=threads)
+    monkeypatch.undo()
+    assert_same(found, fc.cooccurrence(corpus, 50, "harmonic", subsample=1e-2, threads=1))
+
+
+@pytest.mark.parametrize(
+    ("texts", "options", "cells"),
+    [
+        (["a b", "c d"], {"window": 5}, mirrored({"a-b": 1, "c-d": 1})),
+        (["a b", "c d"], {"window": 10**9}, mirrored({"a-b": 1, "c-d": 1})),
+        (["a b"], {"window": 10**18, "weighting": "linear"}, mirrored({"a-b": 1})),
+        (["a a"], {}, {"a-a": 2}),
+        (
+            ["a b a c"],
+            {"window": 2, "weighting": "harmonic"},
+            mirrored({"a-a": 1, "a-b": 2, "a-c": 1, "b-c": 0.5}),
+        ),
+        (["x y", "y x", "y x"], {"context": "right"}, {"x-y": 1, "y-x": 2}),
+        (["a stop b"], {"weighting": "harmonic"}, mirrored({"a-b": 1})),
+        (["a stop b"], {"weighting": "harmonic", "unknown": "keep"}, mirrored({"a-b": 0.5})),
+        (
+            ["i love you"] * 3 + ["i like you"] * 2 + ["i hate her"],
+            {"window": 1},
+            mirrored(
+                {"i-love": 3, "love-you": 3, "i-like": 2, "like-you": 2, "i-hate": 1, "hate-her": 1}
+            ),
+        ),
+        (["", ""], {}, {}),
+        ([], {}, {}),
+        ([], {"window": None}, {}),
+    ],
+)
+def test_known_counts(texts, options, cells):
+    corpus = corpus_of(*texts, stop_words=["stop"])
+    assert by_word(fc.cooccurrence(corpus, **options), corpus) == cells
+
+
+def test_ids_that_users_bring():
+    corpus = fc.Corpus.from_ids(np.array([5, 6, 0, 7, 5], np.uint16), separator=0)
+    assert by_word(fc.cooccurrence(corpus, 1), corpus) == mirrored({"5-6": 1, "5-7": 1})
+    assert (len(corpus), fc.document_frequency(corpus)[5]) == (2, 2)
+    padded = fc.Corpus.from_ids(np.array([[1, 2, 0, 0], [3, 0, 0, 0]]), padding=0)
+    assert by_word(fc.cooccurrence(padded, 1), padded) == mirrored({"1-2": 1})
+
+
+def test_pair_keys_past_int32():
+    assert as_cells(fc.cooccurrence([7, 3_000_000])) == {(7, 3_000_000): 1, (3_000_000, 7): 1}
+
+
+def test_sums_past_uint32_and_float32():
+    size = 70_001
+    same = np.zeros(size, np.int32)
+    found = fc.cooccurrence(same, 2000, "linear")[0, 0]
+    assert found == sum(2 * (size - d) * (2001 - d) for d in range(1, 2001)) / 2000
+    assert fc.term_counts(np.zeros(2**24 + 1, np.uint16))[0, 0] == 2**24 + 1
+
+
+def test_weights_of_any_spread_keep_their_digits():
+    found = fc.cooccurrence([0, 1, 2, 3], 3, [1e30, 0.1, 1e-30], "right").toarray()[0]
+    np.testing.assert_allclose(found, [0, 1e30, 0.1, 1e-30], rtol=1e-9)
+
+
+def test_targets_choose_rows(threads):
+    corpus = fc.Corpus.from_ids([[0, 1, 3, 1], [3, 0]], words=["a", "b", "unused", "d"])
+    found = fc.cooccurrence(corpus, targets=["d", "unused", "a", "d"], threads=threads)
+    assert_same(found, fc.cooccurrence(corpus)[[3, 2, 0, 3]])
+
+
+def test_subsampling_keeps_the_stated_share():
+    ids = np.tile([0] * 9 + [1], 20_000)
+    kept = fc.cooccurrence(ids, 1, context="right", subsample=0.1).sum(axis=1)
+    assert kept[0] == pytest.approx(180_000 / 3, rel=0.02)
+    assert kept[1] == 20_000 - 1
+    assert (
+        fc.cooccurrence(ids, 1, subsample=0.1, rng=1)[0, 0]
+        != fc.cooccurrence(ids, 1, subsample=0.1)[0, 0]
+    )
+
+
+def test_dtype_narrows_and_never_wraps(threads):
+    ids = [0, 1] * 100
+    assert fc.cooccurrence(ids, 1, dtype=np.uint8, threads=threads).data.tolist() == [199, 199]
+    with pytest.raises(ValueError, match="199 does not fit"):
+        fc.cooccurrence(ids, 1, dtype=np.int8, threads=threads)
+    with pytest.raises(ValueError, match="float32 or float64"):
+        fc.cooccurrence(ids, weighting="harmonic", dtype=int)
+
+
+def test_a_loose_bound_is_replaced_by_the_exact_size(monkeypatch):
+    corpus = zipf_corpus()
+    expected = fc.cooccurrence(corpus)
+    monkeypatch.setattr(machine, "memory", lambda: expected.nnz * 12)
+    assert_same(fc.cooccurrence(corpus), expected)
+    monkeypatch.setattr(machine, "memory", lambda: expected.nnz * 11)
+    with pytest.raises(ValueError, match=f"{expected.nnz:,} cells"):
+        fc.cooccurrence(corpus)
+
+
+def test_ids_changed_after_their_check_stay_in_bounds():
+    ids = np.array([0, 1, 2, 1], np.int32)
+    corpus = fc.Corpus.from_ids(ids)
+    ids[2:] = 2**30, -5
+    assert as_cells(fc.cooccurrence(corpus)) == {(0, 1): 1, (1, 0): 1}
+    assert_canonical(fc.term_counts(corpus))
+    assert fc.document_frequency(corpus).tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"window": 0},
+        {"weighting": "cubic"},
+        {"weighting": [1, 2]},
+        {"window": 1, "weighting": [-1]},
+        {"window": 1, "weighting": [np.nan]},
+        {"window": None, "context": "left"},
+        {"subsample": 0},
+        {"threads": 0},
+        {"targets": [9]},
+    ],
+)
+def test_bad_options(options):
+    with pytest.raises(ValueError, match=r"got|takes no|not in the"):
+        fc.cooccurrence([0, 1], **options)
+
+
+def test_the_race_notices_a_wrong_answer(monkeypatch):
+    corpus = zipf_corpus(2000, 50)
+    assert len(list(bench.compare(corpus))) == 6
+    monkeypatch.setattr(bench, "numpy_cooccurrence", lambda c: fc.cooccurrence(c, 4))
+    with pytest.raises(AssertionError, match="disagree"):
+        list(bench.compare(corpus))

@@ -1,0 +1,131 @@
+"""How the package behaves in a process: imports, threads, signals and its compile cache."""
+
+import os
+import platform
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+import fastcooc as fc
+from fastcooc._kernels import simd
+from fastcooc._runtime.pool import Pool
+from tests.helpers import assert_same, corpus_of, zipf_corpus
+
+ROOT = Path(__file__).parent.parent
+
+
+def python(*arguments, cwd=ROOT, **environment):
+    done = subprocess.run(
+        [sys.executable, *arguments],
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-5000:]
+    return done.stdout
+
+
+def test_importing_and_help_load_nothing_heavy():
+    code = "import sys, fastcooc.cli as c; c.main(['train', '--help']); print(*sys.modules)"
+    assert not {"numba", "scipy", "numpy"} & set(python("-c", code).split())
+    assert python("-m", "fastcooc", "--version").strip() == fc.__version__
+
+
+def test_every_public_name_resolves_and_is_typed():
+    source = Path(fc.__file__).read_text()
+    assert all(getattr(fc, name).__doc__ and f"{name} as {name}" in source for name in fc.__all__)
+
+
+def test_a_saved_vocabulary_works_in_another_process(tmp_path):
+    fc.save(
+        tmp_path / "v", corpus_of("B-b B-b a", tokenizer="whitespace", lowercase=False).vocabulary
+    )
+    code = "import fastcooc, sys; print(fastcooc.load(sys.argv[1]).encode('a B-b b'))"
+    assert python("-c", code, tmp_path / "v").split() == ["[", "1", "0", "-1]"]
+
+
+def test_four_threads_call_at_once():
+    corpus = zipf_corpus(300_000, 1000)
+
+    def job(_):
+        weights = fc.ppmi(fc.cooccurrence(corpus, threads=2))
+        u = fc.truncated_svd(weights, 8, threads=2)[0]
+        return weights, fc.nearest(u, threads=2)[0]
+
+    expected, before = job(0), threadpool_info()
+    with ThreadPoolExecutor(4) as executor:
+        for weights, ids in executor.map(job, range(4)):
+            assert_same(weights, expected[0])
+            np.testing.assert_array_equal(ids, expected[1])
+    assert threadpool_info() == before
+
+
+def test_ctrl_c_drops_the_waiting_pieces():
+    started, before = [], threading.active_count()
+
+    def task(piece):
+        started.append(piece)
+        if piece == 5:
+            os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.01)
+
+    with pytest.raises(KeyboardInterrupt), Pool(2) as pool:
+        pool.map(task, range(1000))
+    assert len(started) < 50
+    assert threading.active_count() == before
+
+
+def test_progress_comes_on_the_callers_thread(capsys):
+    steps = []
+    corpus = zipf_corpus(600_000)
+    fc.cooccurrence(
+        corpus, threads=2, progress=lambda *step: steps.append((threading.get_ident(), *step))
+    )
+    assert {step[0] for step in steps} == {threading.get_ident()}
+    assert steps[-1][1] == "counting"
+    assert steps[-1][2] == steps[-1][3] > 1
+    fc.cooccurrence(corpus, progress=True)
+    assert not capsys.readouterr().out
+
+
+def test_an_install_with_nowhere_to_cache(tmp_path):
+    shutil.copytree(
+        ROOT / "fastcooc", tmp_path / "fastcooc", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    (tmp_path / "fastcooc/_kernels/__pycache__").touch()  # a file stops even root
+    code = "import fastcooc as f; print(f.__file__, f.document_frequency([[0, 1], [1]]))"
+    nowhere = {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull, "NUMBA_CACHE_DIR": ""}
+    assert python("-c", code, cwd=tmp_path, **nowhere) == f"{tmp_path}/fastcooc/__init__.py [1 2]\n"
+
+
+KERNEL_TESTS = ["text", "counting", "weighting", "search", "svd", "vectors"]
+X86 = platform.machine() in ("x86_64", "AMD64")
+MODES = {
+    "bounds": ({"NUMBA_BOUNDSCHECK": "1"}, KERNEL_TESTS, True),
+    "generic": ({"NUMBA_CPU_NAME": "generic"}, KERNEL_TESTS, True),
+    "avx2": (
+        {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"},
+        ["search"],
+        X86 and "avx2" in simd.FEATURES,
+    ),
+}
+
+
+@pytest.mark.modes
+@pytest.mark.parametrize("mode", MODES)
+def test_kernels_compiled_another_way(mode, tmp_path):
+    environment, names, possible = MODES[mode]
+    if not possible:
+        pytest.skip(f"this CPU cannot run {mode}")
+    files = [f"tests/test_{name}.py" for name in names]
+    python("-m", "pytest", "-qx", *files, NUMBA_CACHE_DIR=str(tmp_path), **environment)

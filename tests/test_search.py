@@ -1,0 +1,176 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+import fastcooc as fc
+from fastcooc import naive
+from fastcooc._kernels import simd
+from fastcooc.linalg import dense_search
+from tests.helpers import zipf_corpus
+
+METRICS = ["cosine", "euclidean", "dot"]
+FORMS = [np.asarray, sparse.csr_array]
+
+
+@st.composite
+def two_sides(draw):
+    """Small whole numbers, which make ties, duplicates and zero vectors."""
+    rng, depth = np.random.default_rng(draw(st.integers(0, 999))), draw(st.integers(1, 9))
+    sizes = draw(st.integers(1, 14)), draw(st.integers(1, 90))
+    return [rng.choice([-2.0, -1, 0, 0, 0, 1, 3], (size, depth)) for size in sizes]
+
+
+@pytest.fixture(params=["bytes", "floats"])
+def tile(request, monkeypatch):
+    """Run one tile to the end, however many items it lets through."""
+    if request.param == "bytes" and not simd.HAS_BYTE_PAIRS:
+        pytest.skip("this CPU has no byte tile")
+    monkeypatch.setattr(simd, "HAS_BYTE_PAIRS", request.param == "bytes")
+    monkeypatch.setattr(dense_search, "PAYING_SHARE", 2)
+
+
+@given(two_sides(), st.sampled_from(FORMS), st.sampled_from(FORMS))
+def test_full_matrices_match_the_loops(threads, sides, left, right):
+    a, b = sides
+    for name in ("cosine_similarity", "euclidean_distance"):
+        found = getattr(fc, name)(left(a), right(b), threads=threads)
+        np.testing.assert_allclose(found, getattr(naive, name)(a, b), rtol=1e-12, atol=1e-13)
+
+
+@given(two_sides(), st.integers(1, 12), st.sampled_from(METRICS), *[st.sampled_from(FORMS)] * 2)
+def test_nearest_matches_the_loops(threads, sides, k, metric, left, right):
+    queries, items = sides
+    ids, scores = fc.nearest(left(queries), right(items), k, metric, threads=threads)
+    expected = np.array(naive.nearest(queries, items, k, metric))
+    np.testing.assert_array_equal(ids, expected[..., 0])
+    np.testing.assert_allclose(scores, expected[..., 1], atol=1e-12)
+
+
+@given(
+    two_sides(), st.sampled_from([-1, 0, 0.5, 0.6, 0.8, 1]), st.sampled_from(FORMS), st.booleans()
+)
+def test_similar_pairs_match_the_loops(threads, sides, least, form, alone):
+    b, a = sides
+    cosines = np.round(naive.cosine_similarity(a, a if alone else b), 12)
+    i, j, scores = fc.similar_pairs(form(a), None if alone else form(b), least, threads=threads)
+    passing = np.triu(cosines >= least, 1) if alone else cosines >= least
+    np.testing.assert_array_equal([i, j], np.nonzero(passing))
+    np.testing.assert_allclose(scores, cosines[i, j], atol=1e-11)
+
+
+def hard_vectors(kind, depth):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((1500, depth))
+    return {
+        "random": x,
+        "far": x + 1e4,
+        "clustered": x[rng.integers(3, size=len(x))] + 1e-4 * x,
+        "duplicates": x[rng.integers(40, size=len(x))],
+        "spiky": x**7,
+        "flat": np.sign(x),
+        "lengths": x * 10.0 ** rng.uniform(-6, 6, (len(x), 1)),
+        "tiny": x * 1e-25,
+        "huge": x * 1e15,
+    }[kind]
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize(
+    "kind", ["random", "far", "clustered", "duplicates", "spiky", "flat", "lengths", "tiny", "huge"]
+)
+def test_the_filter_loses_nothing(tile, kind, metric):
+    for depth, dtype in ((2, np.float64), (33, np.float32), (300, np.float32)):
+        vectors = hard_vectors(kind, depth).astype(dtype)
+        queries, items = np.vstack([vectors[:20], -vectors[:3]]), vectors[10:]
+        index = fc.Index(items, metric)
+        unfiltered = [fc.nearest(query, items, 7, metric) for query in queries]
+        np.testing.assert_array_equal(index.search(queries, 7), np.hstack(unfiltered))
+        np.testing.assert_array_equal(index.search(queries[0], 7), unfiltered[0])
+        a, b = queries.astype(np.float64), items.astype(np.float64)
+        truth = {"dot": lambda a, b: a @ b.T, "euclidean": cdist}.get(
+            metric, lambda a, b: 1 - cdist(a, b, "cosine")
+        )(a, b)
+        best = np.sort(truth)[:, :7] if metric == "euclidean" else -np.sort(-truth)[:, :7]
+        np.testing.assert_allclose(
+            index.search(queries, 7)[1], best, rtol=1e-9, atol=1e-13 * (metric == "cosine")
+        )
+
+
+@pytest.mark.skipif(not simd.HAS_BYTE_PAIRS, reason="this CPU has no byte tile")
+@pytest.mark.parametrize(("kind", "hands_over"), [("random", False), ("clustered", True)])
+def test_the_float_tile_takes_over_where_bytes_do_not_pay(kind, hands_over):
+    items = hard_vectors(kind, 20)
+    index = fc.Index(items)
+    ids, _ = index.search(items[:60], 3)
+    assert ("_floats" in vars(index._searcher.items)) == hands_over
+    np.testing.assert_array_equal(ids, [fc.nearest(row, items, 3)[0][0] for row in items[:60]])
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_sparse_search_on_real_weights(metric):
+    rows = fc.tfidf(fc.term_counts(zipf_corpus(20_000, 500)), norm=None)
+    found, expected = (fc.nearest(m[:50], m, 5, metric) for m in (rows, rows.toarray()))
+    np.testing.assert_allclose(found[1], expected[1], rtol=1e-11)
+    np.testing.assert_array_equal(found[0], expected[0])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_exclude_self_with_duplicates(form):
+    rows = form([[1.0, 0], [1, 0], [1, 0], [0, 1]])
+    assert fc.nearest(rows, k=1, exclude_self=True)[0].tolist() == [[1], [0], [0], [0]]
+    assert fc.nearest(rows, rows, exclude_self=True)[0].shape == (4, 3)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_close_vectors_far_from_the_origin(form, dtype):
+    rows = np.vstack([hard_vectors("far", 8)[:30], -hard_vectors("far", 8)[:30]]).astype(dtype)
+    found = fc.euclidean_distance(form(rows))
+    assert found.dtype == dtype
+    np.testing.assert_allclose(found, cdist(rows, rows), rtol=100 * np.finfo(dtype).eps)
+    assert np.abs(fc.cosine_similarity(form(rows))).max() <= 1
+
+
+def test_textbook_values():
+    assert fc.cosine_similarity([20, 40], [30, 20]).item() == pytest.approx(0.868, abs=1e-3)
+    assert fc.cosine_similarity(fc.Vocabulary(["a", "b"]).one_hot(["a", "b"]))[0, 1] == 0
+    assert fc.cosine_similarity([1, 0], [[0, 0], [2, 0]]).tolist() == [[0, 1]]
+    assert fc.nearest([1, 0], [[0, 1], [2, 0]], k=5)[0].tolist() == [[1, 0]]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_nothing_to_search(form):
+    none, some = form(np.empty((0, 2))), form(np.ones((3, 2)))
+    assert fc.nearest(none, some)[0].shape == (0, 3)
+    assert fc.Index(none).search(some)[0].shape == (3, 0)
+    assert (
+        fc.cosine_similarity(some, none).shape == fc.euclidean_distance(some, none).shape == (3, 0)
+    )
+    assert not len(fc.similar_pairs(some, none)[0])
+
+
+def test_an_index_keeps_its_own_items():
+    items = np.eye(40)
+    index = fc.Index(items)
+    items[:] = 0
+    assert [part.item() for part in index.search(np.eye(40)[7], 1)] == [7, 1]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e30])
+def test_bad_values_are_refused_by_row(form, value):
+    bad = form([[1, 0], [0, 1], [value, 0]])
+    for call in (fc.cosine_similarity, fc.euclidean_distance, fc.nearest, fc.similar_pairs):
+        for sides in ((bad, np.eye(2)), (np.eye(2), bad)):
+            with pytest.raises(ValueError, match="row 2 of"):
+                call(*sides)
+
+
+def test_what_cannot_be_done_is_refused():
+    with pytest.raises(ValueError, match="nearest"):
+        fc.cosine_similarity(np.ones((3_000_000, 1)))
+    with pytest.raises(ValueError, match="2 and 3"):
+        fc.nearest([1, 2], [1, 2, 3])

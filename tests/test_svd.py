@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+import fastcooc as fc
+from fastcooc.linalg import svd
+from tests.helpers import corpus_of, zipf_corpus
+
+SOLVERS = ["auto", "block", "svds"]
+
+
+def with_spectrum(values, height=500, width=400):
+    rng = np.random.default_rng(0)
+    u, v = (np.linalg.qr(rng.standard_normal((side, len(values))))[0] for side in (height, width))
+    return sparse.csr_array(u * values @ v.T)
+
+
+def noise(height, width, density=0.03):
+    return sparse.random_array((height, width), density=density, rng=0, format="csr")
+
+
+HARD = {
+    "ppmi": lambda: fc.ppmi(fc.cooccurrence(zipf_corpus(30_000, 600))),
+    "counts": lambda: fc.cooccurrence(zipf_corpus(30_000, 600)),
+    "repeated": lambda: sparse.diags_array(np.r_[[5.0] * 20, np.linspace(4, 1, 980)]),
+    "repeated blocks": lambda: sparse.block_diag([noise(30, 25, 0.3)] * 22),
+    "nearly repeated": lambda: with_spectrum(
+        np.r_[np.linspace(5.005, 5, 20), np.linspace(4, 1, 200)]
+    ),
+    "identity": lambda: sparse.eye_array(500),
+    "fast decay": lambda: with_spectrum(0.4 ** np.arange(60)),
+    "one giant": lambda: with_spectrum(np.r_[1e7, np.linspace(2, 1, 100)]),
+    "flat": lambda: with_spectrum(np.linspace(1, 0.9, 400)),
+    "rank 1": lambda: with_spectrum([3.0]),
+    "rank 7": lambda: with_spectrum(np.arange(7.0, 0, -1)),
+    "one cell": lambda: sparse.csr_array(([2.0], ([3], [5])), (500, 400)),
+    "zero": lambda: sparse.csr_array((500, 400)),
+    "tall": lambda: noise(20_000, 230, 0.01),
+    "wide": lambda: noise(230, 20_000, 0.01),
+    "narrow": lambda: noise(20_000, 25, 0.1),
+    "tiny values": lambda: noise(500, 400) * 1e-200,
+    "huge values": lambda: noise(500, 400) * 1e200,
+}
+
+
+def assert_decomposes(matrix, u, s, vt, tolerance):
+    dense = matrix.toarray().astype(np.float64)
+    truth = np.linalg.svd(dense, compute_uv=False)[: len(s)]
+    np.testing.assert_allclose(s, truth, rtol=tolerance, atol=1e-13 * truth[0])
+    for vectors in (u, vt.T):
+        np.testing.assert_allclose(vectors.T @ vectors, np.eye(len(s)), atol=tolerance)
+    np.testing.assert_allclose(u.T @ dense @ vt.T, np.diag(s), atol=tolerance * truth[0])
+    assert (np.diff(s) <= 0).all()
+    assert (u.max(axis=0) >= -u.min(axis=0)).all()
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("name", HARD)
+def test_hard_spectra_agree_with_lapack(name, solver):
+    matrix = HARD[name]()
+    assert_decomposes(matrix, *fc.truncated_svd(matrix, 20, solver), 1e-4)
+
+
+@pytest.mark.parametrize(("solver", "options"), [("svds", {}), ("block", {"tolerance": 1e-10})])
+def test_full_accuracy_is_on_offer(solver, options):
+    matrix = HARD["ppmi"]()
+    assert_decomposes(matrix, *fc.truncated_svd(matrix, 10, solver, **options), 1e-9)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_threads_and_reruns_agree(solver):
+    matrix = fc.ppmi(fc.cooccurrence(zipf_corpus(200_000, 9001))).astype(np.float32)
+    first, again, alone = (fc.truncated_svd(matrix, 3, solver, threads=n) for n in (3, 3, 1))
+    for a, b in zip(first, again, strict=True):
+        assert a.dtype == np.float32
+        np.testing.assert_array_equal(a, b)
+    np.testing.assert_allclose(first[1], alone[1], rtol=1e-5)
+
+
+def test_auto_turns_to_svds_when_its_check_fails(monkeypatch):
+    real = svd.lanczos
+    monkeypatch.setattr(svd, "lanczos", lambda *args, tolerance, rng: real(*args, 0.5, rng))
+    matrix = HARD["flat"]()
+    assert_decomposes(matrix, *fc.truncated_svd(matrix, 5), 1e-9)
+    with pytest.raises(ValueError, match="did not reach"):
+        fc.truncated_svd(matrix, 5, "block")
+
+
+def test_any_k_up_to_the_smaller_side():
+    matrix = np.diag([1, 5, 3])
+    assert fc.truncated_svd(matrix, 3)[1].tolist() == [5, 3, 1]
+    with pytest.raises(ValueError, match="at most 3"):
+        fc.truncated_svd(matrix, 4)
+    with pytest.raises(ValueError, match="row 1 holds nan"):
+        fc.truncated_svd([[1, 0], [0, np.nan]], 1)
+
+
+def test_textbook_values():
+    texts = ["i love you"] * 3 + ["i like you"] * 2 + ["i hate her"]
+    s = fc.truncated_svd(fc.cooccurrence(corpus_of(*texts), 1), 6)[1]
+    assert s == pytest.approx([5.151, 5.151, 1.212, 1.212, 0, 0], abs=1e-3)
+    s = fc.truncated_svd(fc.cooccurrence(corpus_of(*texts, "love her"), 1), 6)[1]
+    assert s[::2] == pytest.approx([5.242, 1.192, 0.320], abs=1e-3)

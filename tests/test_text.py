@@ -1,0 +1,228 @@
+import pickle
+import sys
+import unicodedata
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastcooc as fc
+from fastcooc import naive
+from tests.helpers import corpus_of, tokens_of
+
+TRICKY = "aAbZ_09 \t\n\r\0\x1f\x85\xa0.,-éÉe\u0301İΣσß北京か\u3099。ａ½ﬁ❤\ufe0f😀𝐀कि"
+texts = st.lists(
+    st.text(TRICKY, max_size=40) | st.text("ab ", max_size=200) | st.text(max_size=10), max_size=6
+)
+
+
+@given(
+    texts,
+    st.sampled_from(["words", "whitespace"]),
+    st.booleans(),
+    st.sampled_from(["NFC", "NFKC", None]),
+)
+def test_tokenizer_matches_the_loops(threads, documents, split, lowercase, form):
+    def fold(token):
+        token = unicodedata.normalize(form, token) if form else token
+        token = token.lower() if lowercase else token
+        return unicodedata.normalize(form, token) if form else token
+
+    expected = [[fold(token) for token in naive.tokenize(text, split)] for text in documents]
+    corpus = fc.Corpus.from_texts(
+        documents, tokenizer=split, lowercase=lowercase, normalize=form, threads=threads
+    )
+    assert tokens_of(corpus) == expected
+    counts = Counter(token for document in expected for token in document)
+    ordered = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    assert list(zip(corpus.vocabulary.words, corpus.vocabulary.counts, strict=True)) == ordered
+
+
+@pytest.mark.parametrize("split", ["words", "whitespace"])
+def test_every_code_point_has_the_right_class(split):
+    points = [
+        p
+        for p in range(sys.maxunicode + 1)
+        if unicodedata.category(chr(p)) not in ("Cs", "Co", "Cn")
+    ]
+    text = "".join(f"a{chr(p)} {chr(p)} " for p in points)
+    corpus = corpus_of(text, tokenizer=split, lowercase=False, normalize=None)
+    assert tokens_of(corpus) == [naive.tokenize(text, split)]
+
+
+def test_long_and_many_words_stay_apart():
+    words = [f"{'x' * (i % 40)}{i}" for i in range(30_000)] + ["y" * 100_000, "y" * 100_001]
+    assert tokens_of(corpus_of(" ".join(words * 2))) == [words * 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("❤\ufe0fyou", ["you"]),
+        ("我 爱 北京", ["我", "爱", "北京"]),
+        ("मुझे किताब पसंद", ["मुझे", "किताब", "पसंद"]),
+        ("café cafe\u0301", ["café", "café"]),
+    ],
+)
+def test_known_tokens(text, tokens):
+    assert tokens_of(corpus_of(text)) == [tokens]
+
+
+@pytest.mark.parametrize("tokenizer", ["whitespace", str.split])
+@pytest.mark.parametrize(
+    "content", ["a b\n\nc\n", "a b\n\nc", "a b\r\n\r\nc\r\n", "a b\r\rc\r", "\ufeffa b\n\nc\n"]
+)
+def test_files_as_people_save_them(threads, write, content, tokenizer):
+    path = write(content.replace("b", "b" * 13))  # with small chunks, a cut falls inside CRLF
+    corpus = fc.Corpus.from_files([path, path], tokenizer=tokenizer, threads=threads)
+    assert tokens_of(corpus) == [["a", "b" * 13], [], ["c"]] * 2
+
+
+@given(
+    st.lists(st.sampled_from(b"a \n\x80\xbf\xc0\xc2\xe0\xed\xa0\x9f\xf0\xf4\x90\x8f\xff")).map(
+        bytes
+    )
+)
+def test_bad_bytes_are_refused_where_python_refuses_them(threads, write, data):
+    paths = [write("fine\nfine\n", "first.txt"), write(data)]
+    try:
+        expected = [naive.tokenize(line) for line in data.decode().removesuffix("\n").split("\n")]
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        for tokenizer in ("words", str.split):
+            with pytest.raises(ValueError, match=f"text.txt, line {line}: "):
+                fc.Corpus.from_files(paths, tokenizer=tokenizer, threads=threads)
+    else:
+        found = tokens_of(fc.Corpus.from_files(paths, lowercase=False, normalize=None))
+        assert found[2:] == (expected if data else [])
+
+
+def test_one_long_line_is_whole_and_cut_into_pieces(write):
+    steps = []
+    corpus = fc.Corpus.from_files(
+        write("ab c " * 1_000_000), progress=lambda *step: steps.append(step)
+    )
+    assert corpus.offsets.tolist() == [0, 2_000_000]
+    assert len(steps) > 3
+
+
+def test_a_generator_is_read_once():
+    assert tokens_of(fc.Corpus.from_texts(text for text in ["a", "", "b"])) == [["a"], [], ["b"]]
+
+
+def test_from_tokens_takes_tokens_as_they_are():
+    documents = [["New York", "A", "a", "", "x\ny"], []]
+    assert tokens_of(fc.Corpus.from_tokens(iter(documents))) == documents
+
+
+def test_a_function_can_split():
+    assert tokens_of(corpus_of("A b,C", tokenizer=lambda text: text.split(","))) == [["a b", "c"]]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"max_size": 2}, ["a", "b"]),
+        ({"min_count": 3}, ["a"]),
+        ({"min_df": 2}, ["b"]),
+        ({"min_df": 0.5}, ["b"]),
+        ({"max_df": 1}, ["a", "c", "d"]),
+        ({"max_df": 1.0}, ["a", "b", "c", "d"]),
+        ({"stop_words": ["A", "c"]}, ["b", "d"]),
+    ],
+)
+def test_pruning(options, words):
+    corpus = corpus_of("a a a b", "d c", "b", **options)
+    assert corpus.vocabulary.words == words
+    assert tokens_of(corpus)[1] == [word if word in words else None for word in "dc"]
+
+
+def test_ties_for_the_last_place_go_by_spelling():
+    assert corpus_of("d c", "b a", max_size=2).vocabulary.words == ["a", "b"]
+
+
+def test_a_vocabulary_tokenizes_new_text_its_own_way():
+    vocabulary = corpus_of("A-b c c", tokenizer="whitespace", lowercase=False).vocabulary
+    corpus = corpus_of("A-b a-b", vocabulary=vocabulary, min_count=5)
+    assert (corpus.ids.tolist(), corpus.counts.tolist()) == ([1, -1], [0, 1])
+    assert vocabulary.encode("c A-b d").tolist() == [0, 1, -1]
+    with pytest.raises(ValueError, match="made with lowercase=False"):
+        corpus_of("a", vocabulary=vocabulary, lowercase=True)
+
+
+def test_a_vocabulary_of_ready_tokens_needs_a_tokenizer():
+    vocabulary = fc.Corpus.from_tokens([["A"]]).vocabulary
+    with pytest.raises(ValueError, match="pass tokenizer="):
+        corpus_of("A", vocabulary=vocabulary)
+    assert corpus_of("A a", vocabulary=vocabulary, tokenizer="words").ids.tolist() == [0, -1]
+    assert corpus_of("B a", vocabulary=["a", "b"]).ids.tolist() == [1, 0]
+
+
+def test_vocabulary_lookups():
+    vocabulary = corpus_of("king king queen").vocabulary
+    assert (vocabulary["queen"], "king" in vocabulary, "x" in vocabulary) == (1, True, False)
+    assert vocabulary.one_hot(["queen", "king"]).toarray().tolist() == [[0, 1], [1, 0]]
+    with pytest.raises(KeyError, match="did you mean 'king'"):
+        vocabulary["Kingg"]
+    with pytest.raises(ValueError, match="got 2"):
+        vocabulary.decode([2])
+
+
+def test_missing_values():
+    rows = ["aa", float("nan"), None]
+    with pytest.raises(ValueError, match=r"row 1 .* missing='empty'"):
+        fc.Corpus.from_texts(rows)
+    assert tokens_of(fc.Corpus.from_texts(rows, missing="empty")) == [["aa"], [], []]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: fc.Corpus.from_texts("one text"), TypeError, "one string"),
+        (lambda: fc.Corpus.from_texts({"id": "text"}), TypeError, "its values"),
+        (lambda: fc.Corpus.from_texts([b"x"]), TypeError, "row 0 must be a string"),
+        (lambda: fc.Corpus.from_texts(["a", "\ud800"]), ValueError, "row 1 is not valid"),
+        (lambda: fc.Corpus.from_tokens(["a b"]), TypeError, "list of tokens"),
+        (lambda: fc.Corpus.from_tokens([[1]]), TypeError, "from_ids"),
+        (lambda: fc.Corpus.from_files([]), ValueError, "no file"),
+        (lambda: fc.Corpus.from_files("no-such-file"), FileNotFoundError, "no-such-file"),
+        (lambda: corpus_of("a", mincount=1), TypeError, "'mincount' is not one"),
+        (lambda: corpus_of("a", tokenizer="bpe"), ValueError, "'bpe'"),
+        (lambda: corpus_of("a", max_df=1.5), ValueError, "1.5"),
+        (lambda: fc.Vocabulary(["a", "a"]), ValueError, "distinct"),
+        (lambda: fc.Corpus.from_ids([0, -2]), ValueError, "-2"),
+        (lambda: fc.Corpus.from_ids([0, 5], vocab_size=5), ValueError, "got 5"),
+        (lambda: fc.Corpus.from_ids([2**31]), ValueError, "int32"),
+        (lambda: fc.Corpus.from_ids([2**31 - 1]), ValueError, "renumber"),
+        (lambda: fc.Corpus.from_ids([0.0, 1.0]), TypeError, "float64"),
+        (lambda: fc.Corpus.from_ids([0, 1], [0, 2, 1, 2]), ValueError, "must not fall"),
+        (lambda: fc.Corpus.from_ids([0, 1], [0, 3]), ValueError, "from 0 to 2"),
+        (lambda: fc.cooccurrence(["a b"]), TypeError, "from_texts"),
+    ],
+)
+def test_bad_input(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.uint16])
+def test_memmaps_are_not_copied(tmp_path, dtype):
+    np.array([5, 6, 0, 7, 5], dtype).tofile(tmp_path / "ids")
+    ids = np.memmap(tmp_path / "ids", dtype, "r")
+    corpus = fc.Corpus.from_ids(ids, separator=0)
+    assert np.shares_memory(corpus.ids, ids)
+    assert corpus.offsets.tolist() == [0, 3, 5]
+
+
+def test_padding_after_a_separator_is_no_document():
+    corpus = fc.Corpus.from_ids(
+        [[1, 9, 2, 9, -100], [3, 9, -100, -100, -100]], separator=9, padding=-100
+    )
+    assert corpus.offsets.tolist() == [0, 2, 5, 10]
+    assert corpus.counts.tolist() == [0, 1, 1, 1]
+
+
+def test_a_corpus_survives_pickle():
+    assert tokens_of(pickle.loads(pickle.dumps(corpus_of("a b", "b")))) == [["a", "b"], ["b"]]

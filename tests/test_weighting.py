@@ -1,0 +1,132 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+import fastcooc as fc
+from fastcooc import naive
+from fastcooc.bench import as_cells
+from fastcooc.counting.association import MEASURES
+from fastcooc.counting.tfidf import IDF, NORMS, TF
+from tests.helpers import assert_cells, assert_same, by_word, corpus_of, count_matrices, zipf_corpus
+
+
+@given(count_matrices, *(st.sampled_from(list(names)) for names in (TF, [*IDF, None], NORMS)))
+def test_tfidf_matches_the_loops(threads, counts, tf, idf, norm):
+    expected = naive.tfidf(as_cells(counts), counts.shape, tf, idf, norm)
+    assert_cells(fc.tfidf(counts, tf, idf, norm, threads=threads), expected)
+
+
+@given(count_matrices, st.sampled_from(list(IDF)))
+def test_idf_matches_the_loops(counts, scheme):
+    expected = naive.inverse_document_frequency(as_cells(counts), counts.shape, scheme)
+    np.testing.assert_allclose(fc.inverse_document_frequency(counts, scheme), expected, rtol=1e-12)
+
+
+@given(count_matrices, st.sampled_from([1, 0.75, 0]), st.sampled_from([1, 0.5, 5]))
+def test_ppmi_matches_the_loops(threads, counts, smoothing, shift):
+    expected = naive.ppmi(as_cells(counts), smoothing, shift)
+    assert_cells(fc.ppmi(counts, smoothing, shift, threads=threads), expected)
+
+
+@given(count_matrices, st.sampled_from(list(MEASURES)))
+def test_association_matches_the_loops(threads, counts, measure):
+    expected = naive.association(as_cells(counts), measure)
+    assert_cells(fc.association(counts, measure, threads=threads), expected, 1e-10)
+
+
+@given(count_matrices, st.sampled_from([0, 1.5]), st.sampled_from([0, 0.75, 1]))
+def test_bm25_matches_the_loops(threads, counts, k1, b):
+    found = fc.bm25(counts, k1, b, threads=threads)
+    assert_cells(found, naive.bm25(as_cells(counts), counts.shape[0], k1, b))
+    assert_same(fc.bm25(counts[:1], k1, b, statistics=fc.bm25_statistics(counts)), found[:1])
+
+
+@given(count_matrices, st.integers(1, 7))
+def test_top_terms_match_the_loops(counts, topn):
+    expected = naive.top_terms(as_cells(counts), counts.shape[0], topn)
+    assert fc.top_terms(counts, range(counts.shape[1]), topn) == expected
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_collocates_use_the_whole_corpus(measure):
+    corpus = zipf_corpus(5000, 200)
+    counts = fc.cooccurrence(corpus, 3)
+    scores, expected = fc.association(counts, measure).toarray(), []
+    for word in (7, 0):
+        met = [
+            (word, c, n, scores[word, c]) for c, n in enumerate(counts.toarray()[word]) if n >= 4
+        ]
+        expected += sorted(met, key=lambda row: -row[3])[:6]
+    assert len(expected) == 12
+    assert fc.collocates(corpus, [7, 0], measure, 4, 6, window=3) == expected
+
+
+def test_the_compiled_logarithm_is_accurate():
+    values = np.r_[np.geomspace(1e-90, 1e90, 4001), np.linspace(0.5, 2, 4001)]
+    found = fc.tfidf(values[None], "log", None, None).toarray()[0]
+    np.testing.assert_allclose(found, 1 + np.log(values), rtol=1e-15, atol=1e-15)
+
+
+def test_textbook_values():
+    counts = fc.term_counts(corpus_of("w a a a a a a", *"bcdef"))
+    assert fc.tfidf(counts, "relative", "log10", None)[0, -1] == pytest.approx(0.06816, abs=1e-5)
+    assert fc.tfidf(counts, "log10", "log10", None)[0, -1] == pytest.approx(0.14363, abs=1e-5)
+    row = fc.tfidf(fc.term_counts(corpus_of("aa bb", "aa"))).toarray()[0]
+    assert row == pytest.approx([0.5797, 0.8148], abs=1e-4)
+    corpus = corpus_of("a b", "c")
+    cells = by_word(fc.ppmi(fc.cooccurrence(corpus)), corpus)
+    assert cells == pytest.approx({"a-b": math.log(2), "b-a": math.log(2)})
+
+
+def test_independent_words_have_no_cell():
+    counts = np.outer([1, 3, 7], [5, 11, 13])
+    assert fc.ppmi(counts).nnz == fc.association(counts, "loglikelihood").nnz == 0
+
+
+def test_new_documents_take_the_old_idf():
+    counts = fc.term_counts(zipf_corpus(3000, 100))
+    assert_same(
+        fc.tfidf(counts[:3], idf=fc.inverse_document_frequency(counts)), fc.tfidf(counts)[:3]
+    )
+
+
+@pytest.mark.parametrize("weigh", [fc.tfidf, fc.ppmi, fc.bm25, fc.association])
+def test_untidy_input_is_read_and_left_alone(weigh):
+    untidy = sparse.csr_matrix(([1, 2, 1, 0, 3], [2, 0, 2, 0, 1], [0, 3, 5]), (2, 3), np.int8)
+    expected = weigh([[2, 0, 2], [0, 3, 0]])
+    for form in (
+        untidy,
+        untidy.tocsc(),
+        untidy.tocoo(),
+        untidy.astype(np.float32, copy=True).tolil(),
+    ):
+        assert_same(weigh(form), expected)
+    assert weigh(sparse.csr_array((0, 0))).shape == (0, 0)
+
+
+def test_no_call_changes_or_shares_its_input():
+    untidy = sparse.csr_array(([1.0, 2.0], [1, 0], [0, 2]), (1, 2))
+    assert not np.shares_memory(fc.tfidf(untidy).indices, untidy.indices)
+    assert untidy.indices.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("value", [-1, np.nan, np.inf])
+def test_counts_are_checked(value):
+    with pytest.raises(ValueError, match="row 1 holds"):
+        fc.ppmi([[1, 0], [value, 2]])
+
+
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize(
+    ("part", "values"), [("indptr", [0, 9, 2]), ("indices", [0, 7]), ("indices", [-1, 0])]
+)
+def test_hand_made_matrices_are_checked(form, part, values):
+    matrix = form(np.eye(2))
+    getattr(matrix, part)[:] = values
+    for call in (fc.tfidf, fc.cosine_similarity, fc.nearest, lambda m: fc.truncated_svd(m, 1)):
+        with pytest.raises(ValueError, match=r"malformed|must not fall"):
+            call(matrix)
