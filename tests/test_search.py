@@ -174,3 +174,10 @@ def test_what_cannot_be_done_is_refused():
         fc.cosine_similarity(np.ones((3_000_000, 1)))
     with pytest.raises(ValueError, match="2 and 3"):
         fc.nearest([1, 2], [1, 2, 3])
+
+
+def test_the_tile_writes_ragged_edges(threads):
+    rows = hard_vectors("duplicates", 7).astype(np.float32)
+    found = fc.cosine_similarity(rows[:1027], rows[:1031], threads=threads)
+    np.testing.assert_allclose(found, 1 - cdist(rows[:1027], rows[:1031], "cosine"), atol=1e-6)
+    assert found.max() == 1

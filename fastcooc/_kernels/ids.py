@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from numpy import int64, uint32, uintp
+from numpy import int64, uint32, uint64, uintp
 
 from fastcooc._kernels.jit import inline, jit
 from fastcooc._runtime.arrays import Array
@@ -46,14 +46,14 @@ def tally(ids: Array, counts: Array) -> None:
 def tally_documents(ids: Array, offsets: Array, first: int, table: Array) -> None:
     """Count the documents that hold each id. They are numbered from ``first``, which is above 0.
 
-    Each row of the uint32 ``table`` holds the last document seen, then the count.
+    An entry of the uint64 ``table`` has the last document seen in its high half, and the count in
+    its low half. Documents come to a table in rising order.
     """
     for index in range(len(offsets) - 1):
-        document = uint32(first + index)
+        document = uint64(first + index) << uint64(32)
         for place in range(uintp(offsets[index]), uintp(offsets[index + 1])):
             at = slot(ids[place], table)
-            table[at, 1] += table[at, 0] != document
-            table[at, 0] = document
+            table[at] = (document | uint32(table[at])) + uint64(table[at] < document)
 
 
 @jit

@@ -8,17 +8,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from fastcooc._kernels import simd
 from fastcooc._kernels.dense import EUCLIDEAN, dot, squared_distance, tidy
-from fastcooc._kernels.jit import by_type, inline, jit
+from fastcooc._kernels.jit import inline, jit
 from fastcooc._kernels.packing import Panels, Rows, Tiles
 from fastcooc._kernels.ranking import Best, offer
-from fastcooc._kernels.simd import add_byte_pairs, at_least, fill, fma, load, lowest_bit, to_float32
+from fastcooc._kernels.simd import at_least, fma, lowest_bit, to_float32
+from fastcooc._kernels.tile import TILE_ROWS, add_step, panel_lanes, start_sums, tile_sums
 from fastcooc._runtime.arrays import Array
-
-TILE_ROWS = 6  # with the lanes below, the sums fill three quarters of the registers
-FLOAT_LANES = simd.REGISTERS // 8 * simd.REGISTER_BYTES // 4
-BYTE_LANES = simd.REGISTER_BYTES
 
 
 class Side(NamedTuple):
@@ -37,40 +33,11 @@ class State(NamedTuple):
     income: float  # added to the budget for each panel
 
 
-def _float_start(origins: Array, row: int) -> Any:
-    return fill(origins[row], FLOAT_LANES)
-
-
-def _byte_start(origins: Array, row: int) -> Any:
-    return fill(origins[row], BYTE_LANES)
-
-
-def _float_step(panel: Array, step: int, code: Any, sums: Any) -> Any:
-    return fma(load(panel, step * FLOAT_LANES, FLOAT_LANES), code, sums)
-
-
-def _byte_step(panel: Array, step: int, code: Any, sums: Any) -> Any:
-    return add_byte_pairs(sums, load(panel, step * BYTE_LANES, BYTE_LANES), code)
-
-
-def _float_lanes(codes: Array, values: Array, panel: int) -> Any:
-    return load(values, panel * FLOAT_LANES, FLOAT_LANES)
-
-
-def _byte_lanes(codes: Array, values: Array, panel: int) -> Any:
-    return load(values, panel * BYTE_LANES, BYTE_LANES)
-
-
-_start = by_type(_float_start, _byte_start)
-_step = by_type(_float_step, _byte_step)
-_lanes = by_type(_float_lanes, _byte_lanes)
-
-
 @inline
 def _passing(sums: Any, tiles: Tiles, row: int, panels: Panels, panel: int, bars: Array) -> int:
     """Return the mask of the items whose upper bound reaches a query's bar."""
-    scales = _lanes(panels.codes, panels.scales, panel)
-    biases = _lanes(panels.codes, panels.biases, panel)
+    scales = panel_lanes(panels.codes, panels.scales, panel)
+    biases = panel_lanes(panels.codes, panels.biases, panel)
     bounds = fma((to_float32(sums) + tiles.slacks[row]) * scales, tiles.scales[row], biases)
     return at_least(bounds, bars[row])
 
@@ -78,17 +45,10 @@ def _passing(sums: Any, tiles: Tiles, row: int, panels: Panels, panel: int, bars
 @inline
 def _tile(tiles: Tiles, tile: int, panels: Panels, panel: int, bars: Array, masks: Array) -> int:
     """Write the mask of each of a tile's queries against a panel, and return their union."""
-    queries, items, row = tiles.codes[tile], panels.codes[panel], tile * TILE_ROWS
-    origins = tiles.origins[row:]
-    s0, s1, s2 = _start(origins, 0), _start(origins, 1), _start(origins, 2)
-    s3, s4, s5 = _start(origins, 3), _start(origins, 4), _start(origins, 5)
-    for step in range(len(items)):
-        codes = queries[step]
-        s0, s1 = _step(items, step, codes[0], s0), _step(items, step, codes[1], s1)
-        s2, s3 = _step(items, step, codes[2], s2), _step(items, step, codes[3], s3)
-        s4, s5 = _step(items, step, codes[4], s4), _step(items, step, codes[5], s5)
-    union = 0
-    for i, sums in enumerate((s0, s1, s2, s3, s4, s5)):
+    row, union = tile * TILE_ROWS, 0
+    for i, sums in enumerate(
+        tile_sums(tiles.codes[tile], tiles.origins[row:], panels.codes[panel])
+    ):
         mask = masks[row + i] = _passing(sums, tiles, row + i, panels, panel, bars)
         union |= mask
     return union
@@ -97,9 +57,9 @@ def _tile(tiles: Tiles, tile: int, panels: Panels, panel: int, bars: Array, mask
 @inline
 def _one_row(tiles: Tiles, panels: Panels, panel: int, bars: Array, masks: Array) -> int:
     """Do as `_tile` does for a lone query, at the speed of memory."""
-    query, items, sums = tiles.codes[0], panels.codes[panel], _start(tiles.origins, 0)
+    query, items, sums = tiles.codes[0], panels.codes[panel], start_sums(tiles.origins, 0)
     for step in range(len(items)):
-        sums = _step(items, step, query[step, 0], sums)
+        sums = add_step(items, step, query[step, 0], sums)
     masks[0] = _passing(sums, tiles, 0, panels, panel, bars)
     return masks[0]
 

@@ -182,6 +182,23 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 
+def _define_extreme(relation: str) -> Callable[..., Any]:
+    @_operation
+    def extreme(_: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+            x, y = _operands(context, builder, sig, args)
+            return builder.select(builder.fcmp_ordered(relation, y, x), y, x)
+
+        return a(a, b), emit
+
+    return extreme
+
+
+# Of floats, lane by lane. A NaN in the first vector stays.
+minimum = _define_extreme("<")
+maximum = _define_extreme(">")
+
+
 def _define_comparison(relation: str) -> Callable[..., Any]:
     @_operation
     def compare(_: Any, a: Any, b: Any) -> Any:

@@ -12,15 +12,8 @@ from scipy import sparse
 from fastcooc._kernels import simd
 from fastcooc._kernels.packing import Extent, Frame, Panels, Rows, Tiles, pack_items, pack_queries
 from fastcooc._kernels.ranking import Best, offer_best
-from fastcooc._kernels.search import (
-    BYTE_LANES,
-    FLOAT_LANES,
-    TILE_ROWS,
-    Side,
-    State,
-    score_all,
-    search,
-)
+from fastcooc._kernels.search import Side, State, score_all, search
+from fastcooc._kernels.tile import BYTE_LANES, FLOAT_LANES, TILE_ROWS
 from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div, frozen, round_up
 from fastcooc._runtime.pool import Pool, spans
 from fastcooc.linalg.rows import PIECE, dense_rows

@@ -10,8 +10,9 @@ from scipy import sparse
 
 from fastcooc._kernels.dense import COSINE, EUCLIDEAN, finish_distances
 from fastcooc._kernels.sparse_rows import compare_all
+from fastcooc._kernels.tile import FLOAT_LANES, TILE_ROWS, write_cosines
 from fastcooc._runtime import machine
-from fastcooc._runtime.arrays import Array, ceil_div
+from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div
 from fastcooc._runtime.blas import serial_blas
 from fastcooc._runtime.pool import PerThread, Pool, spans
 from fastcooc._runtime.progress import Progress
@@ -21,6 +22,7 @@ from fastcooc.linalg import rows
 
 PIECE = 1 << 20  # cells of the result
 BLAS_ROWS = 512  # BLAS packs the other side again for each piece, so a piece needs many rows
+TILED_SIDE, TILED_DEPTH = 1024, 512  # many short rows, where clipping after BLAS would show
 
 
 def cosine_similarity(
@@ -97,11 +99,21 @@ def _cosines(a: Array, b: Array, out: Array, pool: Pool) -> Callable[[slice], No
         return np.multiply(vectors, factors[:, None], out=np.empty(side.shape, out.dtype))
 
     left, right = _both(unit, a, b)
+    if out.dtype == np.float32 and min(out.shape) >= TILED_SIDE and 0 < a.shape[1] <= TILED_DEPTH:
+        panels, shape = _by_step(right, FLOAT_LANES), (2, FLOAT_LANES)
+        return lambda span: write_cosines(
+            _by_step(left[span], TILE_ROWS), panels, np.zeros(shape, np.float32), out[span]
+        )
+    return lambda span: np.matmul(left[span], right.T, out=out[span]).clip(-1, 1, out=out[span])
 
-    def write(span: slice) -> None:
-        np.matmul(left[span], right.T, out=out[span]).clip(-1, 1, out=out[span])
 
-    return write
+def _by_step(vectors: Array, size: int) -> Array:
+    """Pack rows in groups of ``size``, as the tile reads them."""
+    whole, rest = divmod(len(vectors), size)
+    packed = aligned_zeros((whole + bool(rest), vectors.shape[1], size), vectors.dtype)
+    packed[:whole] = vectors[: whole * size].reshape(whole, size, packed.shape[1]).swapaxes(1, 2)
+    packed[whole:, :, :rest] = vectors[whole * size :].T
+    return packed
 
 
 def _distances(a: Array, b: Array, out: Array, pool: Pool) -> Callable[[slice], None]:

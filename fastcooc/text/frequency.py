@@ -26,10 +26,10 @@ def document_counts(ids: Array, offsets: Array, width: int, pool: Pool) -> Array
             f"{len(offsets) - 1:,} documents are over the limit, {MAX_DOCUMENTS - 1:,}"
         )
     ids, offsets = frozen(ids), frozen(offsets)
-    tables = PerThread(lambda: np.zeros((width + 2, 2), np.uint32))
+    tables = PerThread(lambda: np.zeros(width + 2, np.uint64))
 
     def count(span: slice) -> None:
         tally_documents(ids, offsets[span.start : span.stop + 1], span.start + 1, tables.get())
 
     pool.map(count, balanced_spans(offsets, PIECE), "counting documents")
-    return sum((table[1:-1, 1] for table in tables.all()), np.zeros(width, np.int64))
+    return sum((table[1:-1].astype(np.uint32) for table in tables.all()), np.zeros(width, np.int64))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -20,6 +21,7 @@ from fastcooc.vectors.analogies import solve
 from fastcooc.vectors.word_vectors import WordVectors
 
 LIMIT = 300_000  # as in gensim
+DELIMITED = re.compile(r"([\t;,]).*\1")
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,8 @@ class AnalogyScore:
 def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Yield the number and the fields of each line that is neither blank nor a comment."""
     for number, line in enumerate(readers.lines(path), 1):
-        delimiter = next((mark for mark in "\t;," if line.count(mark) > 1), None)
-        if delimiter:
+        if DELIMITED.search(line):
+            delimiter = next(mark for mark in "\t;," if line.count(mark) > 1)
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             fields = [cell.strip() for cell in cells if cell.strip()]
         else:
