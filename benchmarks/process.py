@@ -22,7 +22,7 @@ def anonymous_bytes(pid):
 
 
 def peak_memory(setup, job):
-    """Return the anonymous memory after ``setup``, its peak during ``job``, and what that printed."""
+    """Return the anonymous memory after ``setup``, its peak in ``job``, and what that printed."""
     code = f"import fastcooc as fc\n{setup}\nprint(flush=True); input()\n{job}"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code], text=True, **pipes) as child:

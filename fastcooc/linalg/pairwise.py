@@ -86,14 +86,14 @@ def _both(prepare: Callable[[str, Any], Any], a: Any, b: Any) -> tuple[Any, Any]
     return left, left if b is a else prepare("b", b)
 
 
-def _sparse(a: Any, b: Any, metric: int, out: Array, pool: Pool) -> Callable[[slice], None]:
+def _sparse(a: Any, b: Any, metric: int, out: Array, pool: Pool) -> Callable[[slice], object]:
     left, right = _both(lambda name, side: rows.sparse_rows(name, side, metric, pool), a, b)
     postings = transpose(right.matrix, pool)
     sums = PerThread(lambda: np.zeros(out.shape[1]))
     return lambda span: compare_all(metric, left.rows(span), right, postings, sums.get(), out[span])
 
 
-def _cosines(a: Array, b: Array, out: Array, pool: Pool) -> Callable[[slice], None]:
+def _cosines(a: Array, b: Array, out: Array, pool: Pool) -> Callable[[slice], object]:
     def unit(name: str, side: Array) -> Array:
         vectors, factors = rows.dense_rows(name, side, COSINE, pool)
         return np.multiply(vectors, factors[:, None], out=np.empty(side.shape, out.dtype))
@@ -116,7 +116,7 @@ def _by_step(vectors: Array, size: int) -> Array:
     return packed
 
 
-def _distances(a: Array, b: Array, out: Array, pool: Pool) -> Callable[[slice], None]:
+def _distances(a: Array, b: Array, out: Array, pool: Pool) -> Callable[[slice], object]:
     x, y = _both(lambda name, side: rows.dense_rows(name, side, EUCLIDEAN, pool).vectors, a, b)
     centre = (y.sum(axis=0, dtype=np.float64) / max(len(y), 1)).astype(out.dtype)
     left, right = _both(lambda _, side: side - centre, x, y)
