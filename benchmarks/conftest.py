@@ -1,5 +1,6 @@
 """Races between fastcooc and its peers. docs/speed.md says how to run them."""
 
+import subprocess
 from collections import defaultdict
 from pathlib import Path
 
@@ -17,6 +18,8 @@ NOTES = []
 def pytest_addoption(parser):
     parser.addoption("--corpus", type=Path, help="a text file; by default Zipf text is generated")
     parser.addoption("--eval", type=Path, help="a folder of the public evaluation sets")
+    parser.addoption("--chinese", type=Path, help="a file of Chinese with spaces between words")
+    parser.addoption("--stanford", type=Path, help="the folder of GloVe's built programs")
     parser.addoption("--threads", type=int, default=2)
 
 
@@ -72,7 +75,7 @@ def note(request):
 @pytest.fixture(scope="session")
 def text(pytestconfig, tmp_path_factory):
     if given := pytestconfig.getoption("corpus"):
-        return given
+        return given.resolve()
     drawn = (50_000 ** np.random.default_rng(0).random((40_000, 40))).astype(int)
     path = tmp_path_factory.mktemp("zipf") / "zipf.txt"
     path.write_text(
@@ -88,6 +91,20 @@ def public_set(pytestconfig):
     return lambda name: (
         folder / name if folder and (folder / name).exists() else pytest.skip(f"needs {name}")
     )
+
+
+@pytest.fixture
+def stanford(pytestconfig, tmp_path):
+    """Run one of GloVe's programs in the scratch folder, from one file to another."""
+    folder = pytestconfig.getoption("stanford") or pytest.skip("needs --stanford")
+
+    def run(command, source, target):
+        program, *options = command.split()
+        with (tmp_path / source).open("rb") as stdin, (tmp_path / target).open("wb") as stdout:
+            arguments = [folder.resolve() / program, *options, "-verbose", "0"]
+            subprocess.run(arguments, stdin=stdin, stdout=stdout, cwd=tmp_path, check=True)
+
+    return run
 
 
 @pytest.fixture(scope="session")

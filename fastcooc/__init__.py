@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from fastcooc.linalg.svd import truncated_svd as truncated_svd
     from fastcooc.models.svd import train_svd as train_svd
     from fastcooc.store import load as load
+    from fastcooc.store import load_matrix as load_matrix
     from fastcooc.store import save as save
     from fastcooc.text.corpus import Corpus as Corpus
     from fastcooc.text.vocabulary import UnknownWordError as UnknownWordError
@@ -47,7 +48,7 @@ _MODULES = {
     "linalg.search": ["Index", "nearest", "similar_pairs"],
     "linalg.svd": ["truncated_svd"],
     "models.svd": ["train_svd"],
-    "store": ["load", "save"],
+    "store": ["load", "load_matrix", "save"],
     "text.corpus": ["Corpus"],
     "text.vocabulary": ["UnknownWordError", "Vocabulary"],
     "vectors.evaluation": ["evaluate_analogies", "evaluate_similarity"],

@@ -21,15 +21,32 @@ def tokenize(text: str, tokenizer: str = "words") -> list[str]:
     """Split a text, before any lower-casing or normalising."""
     if tokenizer == "whitespace":
         return text.split()
-    tokens, token = [], ""
-    for character in text + " ":
+    tokens: list[str] = []
+    state = "gap"
+    for character in text:
         category = unicodedata.category(character)[0]
-        if category in "LN" or character == "_" or (category == "M" and token):
-            token += character
-        elif token:
-            tokens.append(token)
-            token = ""
+        if category == "M" and state != "gap":
+            tokens[-1] += character
+        elif category not in "LN" and character != "_":
+            state = "gap"
+        else:
+            script = unicodedata.name(character, "").partition(" ")[0]
+            solo = tokenizer == "cjk" and script in ("CJK", "HIRAGANA", "KATAKANA")
+            if solo or state != "word":
+                tokens.append("")
+            tokens[-1] += character
+            state = "solo" if solo else "word"
     return tokens
+
+
+def ngrams(tokens: list[str], low: int, high: int, analyzer: str = "word") -> list[str]:
+    """List the runs of words, of characters, or of characters within padded words."""
+    if analyzer == "char_wb":
+        padded = [f" {token} " for token in tokens]
+        return [gram for p in padded for gram in ngrams([p], min(low, len(p)), high, "char")]
+    units, glue = (tokens, " ") if analyzer == "word" else (list(" ".join(tokens)), "")
+    sizes = range(low, high + 1)
+    return [glue.join(units[i : i + n]) for n in sizes for i in range(len(units) - n + 1)]
 
 
 def cooccurrence(

@@ -20,7 +20,9 @@ TINY = {
     "linalg.sparse_search": {"PIECE": 1},
     "text.frequency": {"PIECE": 6},
     "text.ids": {"PIECE": 6},
-    "text.readers": {"CHUNK": 16},
+    "text.input.chunks": {"CHUNK": 16},
+    "text.input.columns": {"ROWS": 2},
+    "_runtime.files": {"BLOCK": 16},
 }
 
 

@@ -1,5 +1,6 @@
 import io
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -92,3 +93,16 @@ def test_a_mistake_gets_one_line(run, corpus, line, message):
     assert run(line) in (1, 2)
     assert message in run.errors
     assert run.errors.count("\n") == 1
+
+
+def test_other_tools_formats(run, corpus, write):
+    write("id;text\n1;b a\n2;=c a\n".encode("utf-16"), "table.csv")
+    table = "table.csv --column text --encoding utf-16 --tokenizer whitespace"
+    run(f"cooccur {table} --format glove -o g")
+    assert Path("g/vocab.txt").read_text() == "a 2\n=c 1\nb 1\n"
+    run(f"tfidf {table} --ngram-range 2 2 -o t.csv")
+    assert Path("t.csv").read_text("utf-8-sig").splitlines()[1] == '"document 1","b a",1.0'
+    assert run(f"tfidf {table} -o table.csv") == 1
+    run("train text.txt -o v.bin.gz --dim 6")
+    run("convert v.bin.gz v.glove --format glove")
+    assert run("similar v.glove g0w0") == run("similar v.bin.gz g0w0")

@@ -20,7 +20,7 @@ texts = st.lists(
 
 @given(
     texts,
-    st.sampled_from(["words", "whitespace"]),
+    st.sampled_from(["words", "whitespace", "cjk"]),
     st.booleans(),
     st.sampled_from(["NFC", "NFKC", None]),
 )
@@ -226,3 +226,48 @@ def test_padding_after_a_separator_is_no_document():
 
 def test_a_corpus_survives_pickle():
     assert tokens_of(pickle.loads(pickle.dumps(corpus_of("a b", "b")))) == [["a", "b"], ["b"]]
+
+
+@given(
+    texts,
+    st.sampled_from(["word", "char", "char_wb"]),
+    st.sampled_from([(1, 2), (2, 2), (3, 5), (6, 6)]),
+    st.sampled_from(["words", "cjk", str.split]),
+)
+def test_ngrams_match_the_loops(threads, documents, analyzer, sizes, split):
+    options = {"analyzer": analyzer, "ngram_range": sizes, "stop_words": ["A"], "threads": threads}
+    corpus = fc.Corpus.from_texts(documents, tokenizer=split, **options)
+    folded = map(corpus.vocabulary.tokenizer.fold, documents)
+    cut = [text.split() if callable(split) else naive.tokenize(text, split) for text in folded]
+    expected = [naive.ngrams([t for t in tokens if t != "a"], *sizes, analyzer) for tokens in cut]
+    assert tokens_of(corpus) == expected
+    assert tokens_of(fc.Corpus.from_texts(documents, vocabulary=corpus.vocabulary)) == expected
+
+
+def test_ngrams_have_no_windows():
+    with pytest.raises(ValueError, match="window=None"):
+        fc.cooccurrence(corpus_of("a b", ngram_range=(1, 2)))
+
+
+def test_chinese(write):
+    texts = ["我们喜欢北京的天气，GPU很快。", "", "ｶﾞす"]
+    with pytest.raises(ValueError, match=r"'cjk'.*'jieba'"):
+        corpus_of(*texts[:1])
+    words = ["我们", "喜欢", "北京", "的", "天气", "gpu", "很快"]
+    for corpus in (
+        corpus_of(*texts, tokenizer="jieba"),
+        fc.Corpus.from_files(write("\n".join(texts)), tokenizer="jieba"),
+    ):
+        assert tokens_of(corpus)[:2] == [words, []]
+    assert tokens_of(corpus_of(texts[2], tokenizer="cjk", normalize="NFKC")) == [["ガ", "す"]]
+    assert tokens_of(corpus_of(" ".join(words), stop_words="zh"))[0][:4] == [
+        None,
+        "喜欢",
+        "北京",
+        None,
+    ]
+    assert len(corpus_of(texts[0], tokenizer="words").ids) == 2
+
+
+def test_english_stop_words():
+    assert corpus_of("It isn't the cat's", stop_words="en").vocabulary.words == ["cat"]

@@ -30,7 +30,7 @@ def test_a_tiny_corpus_trains():
 
 def test_null_dimensions_are_left_out():
     texts = ["饭很好吧", "饭很棒吧", "书真好呀", "书真棒呀", "猫吃鱼", "狗吃肉"]
-    trained = fc.train_svd(corpus_of(*texts, tokenizer=list))
+    trained = fc.train_svd(corpus_of(*texts, tokenizer="cjk"))
     assert trained.most_similar("好")[0] == ("棒", pytest.approx(1))
     assert trained.most_similar("棒")[0][0] == "好"
 

@@ -92,3 +92,16 @@ def scatter_cells(matrix: Csr, first_row: int, cursors: Array, rows: Array, valu
             rows[at] = first_row + row
             values[at] = matrix.values[cell]
             cursors[column] += 1
+
+
+@jit
+def write_records(matrix: Csr, first_row: int, records: Array) -> int:
+    """Write each nonzero cell as a record with ids from 1, and return how many there are."""
+    size = uintp(0)
+    for row in range(len(matrix.starts) - 1):
+        for cell in cells(matrix, row):
+            record = records[size]
+            record.row, record.column = first_row + row + 1, matrix.columns[cell] + 1
+            record.value = matrix.values[cell]
+            size += uintp(matrix.values[cell] != 0)
+    return int(size)

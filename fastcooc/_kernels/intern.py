@@ -14,7 +14,7 @@ from numpy import int64, uint64, uintp
 
 from fastcooc._kernels.bits import GOLDEN, scramble
 from fastcooc._kernels.jit import inline, jit
-from fastcooc._kernels.simd import count_bits, load_word, prefetch
+from fastcooc._kernels.simd import count_bits, load, load_word, prefetch, store
 from fastcooc._runtime.arrays import Array
 
 SHORT = 12
@@ -23,6 +23,7 @@ LOW_HALF = uint64(0xFFFFFFFF)
 HALF = uint64(32)
 OVERREAD = 16  # bytes that may be read past the start of any word
 BATCH = 64  # words whose slots are fetched before any is probed
+LOOKAHEAD = 16
 DELIMITER = 0x0A
 #: PADDING[n] has 0xFF in all but its first n bytes.
 PADDING = np.array([2**64 - 2 ** (8 * n) for n in range(9)], uint64)
@@ -119,3 +120,36 @@ def intern(table: Table, text: Array, starts: Array, stops: Array, ids: Array) -
                 at = (at + uint64(1)) & last
             ids[i] = word
     return len(starts)
+
+
+@inline
+def _fetch_ahead(table: Table, words: Array, i: int) -> None:
+    prefetch(table.starts, words[min(i + 2 * LOOKAHEAD, len(words) - 1)])
+    prefetch(table.spellings, table.starts[words[min(i + LOOKAHEAD, len(words) - 1)]])
+
+
+@jit
+def gather(table: Table, words: Array, out: Array) -> None:
+    """Copy the spellings of some words, each with its delimiter. ``out`` has `OVERREAD` spare."""
+    at = 0
+    for i, word in enumerate(words):
+        _fetch_ahead(table, words, i)
+        start, stop = table.starts[word], table.starts[word + 1]
+        for done in range(0, stop - start, OVERREAD):
+            store(out, at + done, load(table.spellings, start + done, OVERREAD))
+        at += stop - start
+
+
+@jit
+def sort_keys(table: Table, words: Array, skip: int, length: int, keys: Array) -> None:
+    """Shift ``length`` bytes of each word into its key, from byte ``skip`` on.
+
+    Each byte goes in one higher, so that 0 is left for the end of the word.
+    """
+    for i in range(len(words)):
+        _fetch_ahead(table, words, i)
+        start, stop = table.starts[words[i]] + skip, table.starts[words[i] + 1] - 1
+        key = keys[i]
+        for at in range(start, start + length):
+            key = key << uint64(8) | uint64(table.spellings[uintp(at)] + 1 if at < stop else 0)
+        keys[i] = key

@@ -16,7 +16,8 @@ from fastcooc._kernels.simd import at_least, count_bits, differs, equal, load, l
 from fastcooc._runtime.arrays import Array
 
 # What a character is to a tokenizer. A mark takes the kind of the character before it.
-GAP, LETTER, MARK = range(3)
+# A solo character is a token alone: neighbouring ones take turns at SOLO and SOLO + 1.
+GAP, LETTER, MARK, SOLO = range(4)
 PAD = 2 * MASK_BITS  # room needed after the text, and after each output
 BATCH = 14  # edges written at a time; few runs of 64 bytes have more
 
@@ -80,6 +81,8 @@ def classify(data: Array, rules: Rules, text: Array, kinds: Array) -> int:
             kind = rules.classes[uintp(point)]
             if kind == MARK:
                 kind = kinds[at]
+            elif kind == SOLO:
+                kind += kinds[at] == SOLO
             for i in range(length):
                 kinds[uintp(at + 1 + i)] = kind
             at += length

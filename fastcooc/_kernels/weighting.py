@@ -25,6 +25,7 @@ class Scheme(NamedTuple):
     norm: int
     base: float = 0.0  # BM25 divides a count by count + base + slope x the row's sum
     slope: float = 0.0
+    keep_zeros: bool = False  # then ``out`` may be the counts' own arrays
 
 
 @inline
@@ -84,8 +85,8 @@ def weigh_terms(counts: Csr, scheme: Scheme, out: Block) -> int:
                 weight = _term_frequency(scheme, count, total, most) * scheme.idf[uintp(column)]
                 length += weight * weight if scheme.norm == L2 else abs(weight)
                 out.columns[size], out.values[size] = column, weight
-                size += uintp(weight != 0)
-        if scheme.norm != NO_NORM:
+                size += uintp((weight != 0) | scheme.keep_zeros)
+        if scheme.norm != NO_NORM and length:
             length = math.sqrt(length) if scheme.norm == L2 else length
             for cell in range(start, size):
                 out.values[cell] /= length

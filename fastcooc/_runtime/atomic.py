@@ -22,10 +22,10 @@ def staged(target: Path) -> Iterator[Path]:
     draft = target.with_name(f".{secrets.token_hex(4)}.partial.{target.name[-100:]}")
     try:
         yield draft
-        for file in draft.iterdir() if draft.is_dir() else [draft]:
-            with file.open("rb+") as written:
-                os.fsync(written.fileno())
-        if target.exists():
+        if target.exists():  # the new one must be on the disk before the old one goes
+            for file in draft.iterdir() if draft.is_dir() else [draft]:
+                with file.open("rb+") as written:
+                    os.fsync(written.fileno())
             shutil.copymode(target, draft)
         if draft.is_dir() and target.is_dir():
             _exchange(draft, target)

@@ -45,19 +45,32 @@ def require_replaceable(path: str | os.PathLike[str]) -> None:
         )
 
 
-def write(path: str | os.PathLike[str], kind: str, parts: Parts) -> None:
-    """Store the parts of one thing, replacing what fastcooc stored there before."""
+@contextmanager
+def new_folder(path: str | os.PathLike[str], kind: str) -> Iterator[Path]:
+    """Yield a folder to fill, which then replaces what fastcooc stored at ``path`` before."""
     require_replaceable(path)
     with staged(Path(path)) as folder:
         folder.mkdir()
-        for name, part in parts.items():
-            if isinstance(part, np.ndarray):
-                np.save(folder / f"{name}.npy", part, allow_pickle=False)
-            else:
-                (folder / f"{name}.json").write_text(json.dumps(part))
+        yield folder
         files = sorted(os.listdir(folder))
         manifest = {"format": "fastcooc", "version": VERSION, "kind": kind, "files": files}
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
+        require_replaceable(path)  # filling it may have taken long
+
+
+def write(path: str | os.PathLike[str], kind: str, parts: Parts) -> None:
+    """Store the parts of one thing."""
+    with new_folder(path, kind) as folder:
+        write_parts(folder, parts)
+
+
+def write_parts(folder: Path, parts: Parts) -> None:
+    """Write a file for each part."""
+    for name, part in parts.items():
+        if isinstance(part, np.ndarray):
+            np.save(folder / f"{name}.npy", part, allow_pickle=False)
+        else:
+            (folder / f"{name}.json").write_text(json.dumps(part))
 
 
 @contextmanager

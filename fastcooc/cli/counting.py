@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -26,9 +27,24 @@ from fastcooc.cli.output import print_rows, remark
 EXCERPT = 200  # characters of a document that search shows
 
 
-def _save_matrix(out: Path, matrix: Any, corpus: fc.Corpus) -> None:
-    fc.save(out, matrix, vocabulary=corpus.vocabulary)
-    remark(f"wrote {out}: {matrix.shape[0]:,} x {matrix.shape[1]:,}, {matrix.nnz:,} cells")
+@dataclass
+class MatrixOutput:
+    """Where and how a matrix is written."""
+
+    out: Out
+    format: Annotated[
+        Literal["fastcooc", "npz", "mtx", "csv", "glove"] | None,
+        Option(help="By default, the name tells; csv is an edge list."),
+    ] = None
+
+    def claim(self, texts: list[str]) -> None:
+        from fastcooc.store import matrix_format
+
+        claim(self.out, texts, folder=matrix_format(self.out, self.format) in ("fastcooc", "glove"))
+
+    def save(self, matrix: Any, corpus: fc.Corpus, rows: list[str] | None = None) -> None:
+        fc.save(self.out, matrix, vocabulary=corpus.vocabulary, format=self.format, rows=rows)
+        remark(f"wrote {self.out}: {matrix.shape[0]:,} x {matrix.shape[1]:,}, {matrix.nnz:,} cells")
 
 
 @command
@@ -39,7 +55,7 @@ def vocab(
 ) -> None:
     """List the words and their counts, commonest first."""
     if out:
-        claim(out)
+        claim(out, texts)
     corpus = reading.read(texts)
     if out:
         fc.save(out, corpus.vocabulary)
@@ -51,7 +67,7 @@ def vocab(
 @command
 def cooccur(
     texts: Texts,
-    out: Out,
+    output: MatrixOutput,
     reading: Reading,
     window: Window = 5,
     weighting: Annotated[
@@ -71,19 +87,19 @@ def cooccur(
     seed: Seed = 0,
 ) -> None:
     """Count how often words stand near one another."""
-    claim(out)
+    output.claim(texts)
     corpus = reading.read(texts)
     span = None if documents else window
     matrix = fc.cooccurrence(
         corpus, span, weighting, context, unknown, subsample, rng=seed, **reading.run
     )
-    _save_matrix(out, fc.ppmi(matrix, **reading.run) if ppmi else matrix, corpus)
+    output.save(fc.ppmi(matrix, **reading.run) if ppmi else matrix, corpus)
 
 
 @command
 def tfidf(
     texts: Texts,
-    out: Out,
+    output: MatrixOutput,
     reading: Reading,
     tf: Annotated[
         Literal["count", "relative", "log", "log10", "binary", "augmented"],
@@ -94,13 +110,22 @@ def tfidf(
         Option(help="The inverse document frequency."),
     ] = "smooth",
     norm: Annotated[Literal["l2", "l1", "none"], Option(help="How rows are scaled.")] = "l2",
+    ngram_range: Annotated[
+        tuple[int, int] | None, Option(metavar="LEAST MOST", help="The sizes of a term.")
+    ] = None,
+    analyzer: Annotated[
+        Literal["word", "char", "char_wb"] | None, Option(help="What n-grams are made of.")
+    ] = None,
 ) -> None:
     """Make the documents x words TF-IDF matrix."""
-    claim(out)
-    corpus = reading.read(texts)
+    from fastcooc.counting.matrix_files import document_names
+
+    output.claim(texts)
+    corpus = reading.read(texts, ngram_range=ngram_range, analyzer=analyzer)
     idf_scheme, row_norm = (None if name == "none" else name for name in (idf, norm))
     counts = fc.term_counts(corpus, **reading.run)
-    _save_matrix(out, fc.tfidf(counts, tf, idf_scheme, row_norm, **reading.run), corpus)
+    weights = fc.tfidf(counts, tf, idf_scheme, row_norm, **reading.run)
+    output.save(weights, corpus, document_names(len(corpus)))
 
 
 @command

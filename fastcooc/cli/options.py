@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,15 +18,16 @@ import fastcooc as fc
 if TYPE_CHECKING:
     from fastcooc.text.vocabulary import Vocabulary, Word
 
-_TEXT_HELP = "UTF-8 text, one document a line; - is standard input."
+_TEXT_HELP = "A file, folder or glob, compressed or not; - is standard input."
 Texts = Annotated[list[str], Argument(metavar="TEXT", help=_TEXT_HELP)]
 Text = Annotated[str, Argument(metavar="TEXT", help=_TEXT_HELP)]
-Model = Annotated[Path, Argument(metavar="MODEL", help="Word vectors, as train writes them.")]
+Model = Annotated[Path, Argument(metavar="MODEL", help="Word vectors, in any format.")]
 Out = Annotated[Path, Option("--out", "-o", help="Where to write the result.")]
 TopN = Annotated[int, Option("--topn", "-n", min=1, help="How many to list.")]
 Limit = Annotated[int | None, Option(min=1, help="Use only so many of the commonest words.")]
 MinCount = Annotated[int, Option(min=1, help="Leave out words that occur less often.")]
 Window = Annotated[int, Option(min=1, help="The greatest distance between two words.")]
+Encoding = Annotated[str, Option(help="Such as gb18030, utf-16 or cp1252.")]
 Seed = Annotated[int, Option(min=0, help="The seed of random choices.")]
 
 
@@ -58,14 +59,29 @@ class Work:
 class Reading(Work):
     """How text becomes a corpus."""
 
+    document: Annotated[
+        Literal["line", "sentence", "paragraph", "file"], Option(help="What one document is.")
+    ] = "line"
+    column: Annotated[str | None, Option(help="The text column of a table.")] = None
+    input_format: Annotated[
+        Literal["text", "csv", "tsv", "jsonl", "parquet"] | None,
+        Option(help="By default, the name tells."),
+    ] = None
+    encoding: Encoding = "utf-8"
+    missing: Annotated[Literal["raise", "empty"], Option(help="What to do with null cells.")] = (
+        "raise"
+    )
     tokenizer: Annotated[
-        Literal["words", "whitespace"] | None, Option(help="How to split text. By default, words.")
+        Literal["words", "whitespace", "cjk", "jieba"] | None,
+        Option(help="How to split text. By default, words."),
     ] = None
     lowercase: Annotated[bool | None, Option(help="By default, words are lower-cased.")] = None
     normalize: Annotated[
         Literal["NFC", "NFKC", "none"] | None, Option(help="The Unicode form. By default, NFC.")
     ] = None
-    stop_words: Annotated[str | None, Option(help="A file of words to leave out.")] = None
+    stop_words: Annotated[
+        str | None, Option(help="Words to leave out: en, zh, or a UTF-8 file.")
+    ] = None
     min_count: MinCount = 1
     min_df: Annotated[float | None, _df_option("least")] = None
     max_df: Annotated[float | None, _df_option("most")] = None
@@ -74,15 +90,18 @@ class Reading(Work):
         Path | None, Option(help="Use the words and tokenizer of an earlier result.")
     ] = None
 
-    def read(self, texts: list[str]) -> fc.Corpus:
+    def read(self, texts: list[str], **more: Any) -> fc.Corpus:
         """Read a corpus that has some words."""
-        from fastcooc.text.readers import lines
+        from fastcooc.text.input.lines import lines
 
-        options = {name: value for name, value in vars(self).items() if value is not None}
+        given: dict[str, Any] = (
+            vars(self) | more | {"input_format": None, "format": self.input_format}
+        )
+        options = {name: value for name, value in given.items() if value is not None}
         if self.normalize == "none":
             options["normalize"] = None
-        if self.stop_words is not None:
-            options["stop_words"] = " ".join(lines(self.stop_words)).split()
+        if self.stop_words not in (None, "en", "zh"):
+            options["stop_words"] = " ".join(lines(str(self.stop_words))).split()
         if self.vocabulary is not None:
             options["vocabulary"] = fc.Vocabulary.load(self.vocabulary)
         corpus = fc.Corpus.from_files(texts, **options | self.run)
@@ -94,9 +113,11 @@ class Reading(Work):
 
     def documents(self, text: str) -> Iterator[str]:
         """Read the documents as strings."""
-        from fastcooc.text.readers import lines
+        from fastcooc.text.input.chunks import documents
+        from fastcooc.text.input.reader import Reader
 
-        return lines(text)
+        reader = Reader(self.document, self.column, self.input_format, self.encoding, self.missing)
+        return documents(reader.chunks(text))
 
 
 @dataclass
@@ -122,11 +143,16 @@ def rereadable(text: str) -> Iterator[str]:
         yield str(copy)
 
 
-def claim(out: Path) -> None:
+def claim(out: Path, inputs: Sequence[str | Path], *, folder: bool = True) -> None:
     """Refuse an output path now, and not after the work."""
-    from fastcooc._runtime.storage import require_replaceable
+    from fastcooc._runtime import files, storage
 
-    require_replaceable(out)
+    if folder:
+        storage.require_replaceable(out)
+    elif out.is_file() and any(
+        path != "-" and out.samefile(str(path)) for path in files.expand(inputs)
+    ):
+        raise ValueError(f"{out} is also an input, and will not be replaced")
 
 
 def typed_word(vocabulary: Vocabulary, text: str) -> Word:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,6 +12,7 @@ from typer import Argument, Option
 import fastcooc as fc
 from fastcooc.cli.app import command
 from fastcooc.cli.options import (
+    Encoding,
     Limit,
     Model,
     Out,
@@ -25,22 +28,56 @@ from fastcooc.cli.options import (
 from fastcooc.cli.output import print_rows, remark
 
 Method = Annotated[Literal["add", "mul"], Option(help="3CosAdd or 3CosMul.")]
+VectorFormat = Annotated[
+    Literal["fastcooc", "word2vec", "word2vec-binary", "glove"] | None,
+    Option(help="By default .vec and .txt are word2vec, .bin is binary, and the rest fastcooc."),
+]
+
+
+@dataclass
+class VectorOutput:
+    """Where and how vectors are written."""
+
+    out: Out
+    format: VectorFormat = None
+
+    def claim(self, inputs: Sequence[str | Path]) -> None:
+        from fastcooc.vectors.writing import format_for
+
+        claim(self.out, inputs, folder=format_for(self.out, self.format) == "fastcooc")
+
+    def save(self, vectors: fc.WordVectors) -> None:
+        vectors.save(self.out, self.format)
+        remark(f"wrote {self.out}: {len(vectors):,} words, {vectors.vectors.shape[1]} dimensions")
 
 
 @command
 def train(
     texts: Texts,
-    out: Out,
+    output: VectorOutput,
     reading: TrainingReading,
     dim: Annotated[int, Option(min=1, help="The number of dimensions.")] = 100,
     window: Window = 5,
     seed: Seed = 0,
 ) -> None:
     """Train word vectors."""
-    claim(out)
+    output.claim(texts)
     vectors = fc.train_svd(reading.read(texts), dim, window=window, rng=seed, **reading.run)
-    vectors.save(out)
-    remark(f"wrote {out}: {len(vectors):,} words, {vectors.vectors.shape[1]} dimensions")
+    output.save(vectors)
+
+
+@command
+def convert(
+    model: Annotated[Path, Argument(metavar="IN", help="Word vectors, in any format.")],
+    out: Annotated[Path, Argument(metavar="OUT")],
+    format: VectorFormat = None,
+    limit: Limit = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Write word vectors in another format."""
+    output = VectorOutput(out, format)
+    output.claim([model])
+    output.save(fc.WordVectors.load(model, mmap=True, limit=limit, encoding=encoding))
 
 
 def _print_hits(hits: list) -> None:

@@ -86,6 +86,8 @@ def cooccurrence(
         subsample = checks.positive("subsample", subsample)
     result = result_type(dtype, whole=flat)
     corpus = as_corpus(corpus, threads)
+    if window is not None and corpus.vocabulary.tokenizer.ngram_range != (1, 1):
+        raise ValueError("n-grams overlap, so they have no distances; use window=None")
     rows = slice(None) if targets is None else corpus.vocabulary.require(targets)
     coding = Coding(corpus, keep_unknown=unknown == "keep" and window is not None)
     rule = selection(corpus, coding, subsample, checks.seed(rng) if subsample else 0)

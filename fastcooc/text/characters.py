@@ -8,12 +8,16 @@ from functools import cache
 
 import numpy as np
 
-from fastcooc._kernels.scan import GAP, LETTER, MARK
+from fastcooc._kernels.scan import GAP, LETTER, MARK, SOLO
 from fastcooc._runtime.arrays import Array, frozen
 
 PLANE = 0x10000
 LETTER_PLANES = 4  # the rest is unassigned, private, or plane 14
 MARK_RANGES = ((0x300, 2 * PLANE), (0xE0100, 0xE01F0))
+# Inclusive ranges. Their punctuation and unassigned places are not letters, and stay gaps.
+HAN = ((0x3005, 0x3007), (0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x3FFFF))
+KANA = ((0x3040, 0x30FF), (0x31F0, 0x31FF), (0xFF66, 0xFF9D), (0x1AFF0, 0x1B16F))
+HALF_WIDTH_VOICING = [0xFF9E, 0xFF9F]  # letters by category, marks by use
 
 
 @cache
@@ -26,7 +30,12 @@ def classes(split: str) -> Array:
         return frozen(table)
     table = np.full(sys.maxunicode + 1, GAP, np.uint8)
     table[np.flatnonzero(np.strings.isalnum(characters))] = LETTER
-    for low, high in MARK_RANGES:
+    for low, high in () if split == "sklearn" else MARK_RANGES:
         others = (low + np.flatnonzero(table[low:high] == GAP)).tolist()
         table[[p for p in others if unicodedata.category(chr(p))[0] == "M"]] = MARK
+    if split == "cjk":
+        for low, high in HAN + KANA:
+            script = table[low : high + 1]
+            script[script == LETTER] = SOLO
+        table[HALF_WIDTH_VOICING] = MARK
     return frozen(table)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,41 +12,16 @@ from numpy.typing import ArrayLike
 from fastcooc._kernels.ids import NO_ID
 from fastcooc._runtime import checks, machine, storage
 from fastcooc._runtime.arrays import INT32_MAX, Array, frozen
+from fastcooc._runtime.files import Source
 from fastcooc._runtime.pool import Pool
-from fastcooc._runtime.progress import Progress
-from fastcooc.text import draft, readers
-from fastcooc.text.draft import Draft
 from fastcooc.text.frequency import token_counts
 from fastcooc.text.ids import flatten, least_width, separate
-from fastcooc.text.pruning import Pruning
-from fastcooc.text.tokenizer import AS_GIVEN, Form, Split, Tokenizer
-from fastcooc.text.vocabulary import Distinct, Vocabulary, Word
+from fastcooc.text.recipe import FileOptions, Recipe, TextOptions, TokenOptions
+from fastcooc.text.vocabulary import Vocabulary, Word
 
 CorpusLike: TypeAlias = "Corpus | ArrayLike | Iterable[ArrayLike]"
 
 BYTES_PER_ID = 40  # in the tables that counting keeps for each id, whether or not it occurs
-
-
-class TokenOptions(TypedDict, total=False):
-    """The options of `Corpus.from_tokens`."""
-
-    stop_words: Iterable[str] | None
-    min_count: int
-    min_df: float | None
-    max_df: float | None
-    max_size: int | None
-    vocabulary: Vocabulary | Iterable[str] | None
-    missing: str
-    threads: int | None
-    progress: Progress
-
-
-class TextOptions(TokenOptions, total=False):
-    """The options of `Corpus.from_texts` and `Corpus.from_files`."""
-
-    tokenizer: Split | None
-    lowercase: bool
-    normalize: Form | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,10 +43,13 @@ class Corpus:
 
     Other Parameters
     ----------------
-    tokenizer : "words", "whitespace" or a function from a string to tokens
+    tokenizer : "words" (the default), "whitespace", "cjk", "jieba", or a function from a string
+        to its tokens
     lowercase : bool, default True
     normalize : "NFC" (the default), "NFKC", "NFD", "NFKD" or None
-    stop_words : list of words to leave out
+    ngram_range : the least and most words in a term, (1, 1) by default; for document matrices
+    analyzer : "word", or n-grams of characters across words ("char") or within them ("char_wb")
+    stop_words : "en", "zh" or a list of words to leave out
     min_count : the fewest occurrences of a word that is kept, default 1
     min_df, max_df : limits on the documents that hold a word: an int counts, a float is a share
     max_size : keep only so many of the commonest words
@@ -110,30 +88,30 @@ class Corpus:
         return f"<Corpus of {sizes}>"
 
     @classmethod
-    def from_files(
-        cls, paths: readers.Path | Iterable[readers.Path], **options: Unpack[TextOptions]
-    ) -> Corpus:
-        """Read UTF-8 files of one document a line. ``-`` is standard input."""
-        recipe = _Recipe(options, TextOptions)
-        return recipe.from_text(readers.file_chunks(paths))
+    def from_files(cls, paths: Source | Iterable[Source], **options: Unpack[FileOptions]) -> Corpus:
+        """Read files, folders, globs or open files, compressed or not. ``-`` is standard input.
+
+        Other Parameters
+        ----------------
+        document : "line" (the default; in a table, a row), "sentence", "paragraph" or "file"
+        column : the name of the text column in a CSV, TSV, JSON Lines or Parquet file
+        format : "text", "csv", "tsv", "jsonl" or "parquet"; by default the file's name tells
+        encoding : "utf-8" by default
+        """
+        recipe = Recipe(options, FileOptions)
+        return cls(*recipe.from_text(recipe.reader.chunks(paths)))
 
     @classmethod
     def from_texts(cls, texts: Iterable[str], **options: Unpack[TextOptions]) -> Corpus:
-        """Tokenize strings, one document each."""
-        recipe = _Recipe(options, TextOptions)
-        strings = readers.strings(checks.rows("texts", texts, "documents"), recipe.missing)
-        return recipe.from_text(readers.text_chunks(strings))
+        """Read strings, one document each: an iterable, or an Arrow, pandas or Polars column."""
+        return cls(*Recipe(options, TextOptions).from_strings(texts))
 
     @classmethod
     def from_tokens(
         cls, documents: Iterable[Iterable[str]], **options: Unpack[TokenOptions]
     ) -> Corpus:
         """Take lists of tokens as they are: nothing is lower-cased or normalised."""
-        recipe = _Recipe(options, TokenOptions)
-        checks.rows("documents", documents, "token lists")
-        return recipe.build(
-            AS_GIVEN, lambda pool: draft.from_lists(documents, AS_GIVEN, recipe.missing, pool)
-        )
+        return cls(*Recipe(options, TokenOptions).from_lists(documents))
 
     @classmethod
     def from_ids(
@@ -209,45 +187,3 @@ def _width(needed: int, vocab_size: int | None, words: Any) -> int:
         raise ValueError(f"ids must be below {INT32_MAX - 2:,}, got {width - 1:,}; {way_out}")
     machine.require_memory(width * BYTES_PER_ID, f"counting ids up to {width - 1:,}", way_out)
     return width
-
-
-class _Recipe:
-    """Checked options, and the steps from a draft to a corpus."""
-
-    def __init__(self, options: Any, allowed: type) -> None:
-        for name in options.keys() - allowed.__annotations__.keys():
-            raise TypeError(
-                f"{name!r} is not one of the options: {', '.join(allowed.__annotations__)}"
-            )
-        self.options = options
-        self.missing = checks.choice("missing", options.get("missing", "raise"), ("raise", "empty"))
-        self.pruning = Pruning(**{k: v for k, v in options.items() if k in Pruning.__annotations__})
-
-    def from_text(self, chunks: Iterable[readers.Chunk]) -> Corpus:
-        asked = {k: v for k, v in self.options.items() if k in ("lowercase", "normalize")}
-        if self.options.get("tokenizer") is not None:
-            asked["split"] = self.options["tokenizer"]
-        vocabulary = self.options.get("vocabulary")
-        if isinstance(vocabulary, Vocabulary):
-            tokenizer = vocabulary.tokenizer.agreeing_with(asked)
-        else:
-            tokenizer = Tokenizer(**asked)
-        return self.build(tokenizer, lambda pool: draft.from_text(chunks, tokenizer, pool))
-
-    def build(self, tokenizer: Tokenizer, read: Callable[[Pool], Draft]) -> Corpus:
-        vocabulary = self.options.get("vocabulary")
-        if not (vocabulary is None or isinstance(vocabulary, Vocabulary)):
-            vocabulary = Vocabulary(vocabulary, tokenizer=tokenizer)
-        with Pool(self.options.get("threads"), self.options.get("progress")) as pool:
-            found = read(pool)
-            if vocabulary is None:
-                kept = self.pruning.choose(found, tokenizer, pool)
-                words = Distinct(list(map(found.words.__getitem__, kept.tolist())))
-                vocabulary = Vocabulary(words, found.counts[kept], tokenizer)
-                numbers = np.full(len(found.words), -1, np.int32)
-                numbers[kept] = np.arange(len(kept))
-            else:
-                numbers = vocabulary.encode(found.words)
-            counts = np.zeros(len(vocabulary) + 1, np.int64)  # -1 lands on the spare last entry
-            counts[numbers] = found.counts
-            return Corpus(found.ids(numbers, pool), found.offsets, vocabulary, counts[:-1])

@@ -12,6 +12,7 @@ from fastcooc._runtime.arrays import Array
 from fastcooc._runtime.pool import Pool
 from fastcooc.text.draft import Draft
 from fastcooc.text.frequency import document_counts
+from fastcooc.text.stop_words import STOP_WORDS
 from fastcooc.text.tokenizer import Tokenizer
 
 
@@ -34,24 +35,28 @@ class Pruning:
                 checks.number(f"{name}, as a share of the documents,", limit, 0, 1)
             elif limit is not None:
                 checks.integer(name, limit, 0)
-        if self.stop_words is not None:
+        if isinstance(self.stop_words, str):
+            self.stop_words = STOP_WORDS[
+                checks.choice("stop_words, unless a list,", self.stop_words, STOP_WORDS)
+            ]
+        elif self.stop_words is not None:
             self.stop_words = list(checks.many("stop_words", self.stop_words, "words"))
             if not all(isinstance(word, str) for word in self.stop_words):
                 raise TypeError(f"stop_words must be strings, got {checks.show(self.stop_words)}")
 
     def choose(self, draft: Draft, tokenizer: Tokenizer, pool: Pool) -> Array:
         """Return the draft's numbers of the words to keep: by falling count, then by spelling."""
-        words, counts = draft.words, draft.counts
+        counts, size = draft.counts, len(draft.counts)
         keep = counts >= max(self.min_count, 1)
-        if self.stop_words:
-            stop = set(map(tokenizer.fold, self.stop_words))
-            keep &= ~np.fromiter(map(stop.__contains__, words), bool, len(words))
+        if self.stop_words and not tokenizer.makes_grams:
+            stop = draft.lexicon.add_words(list(map(tokenizer.fold, self.stop_words)))
+            keep[stop[stop < size]] = False
         if self.min_df is not None or self.max_df is not None:
-            ids = draft.ids(np.arange(len(words)), pool)
-            df = document_counts(ids, draft.offsets, len(words), pool)
+            ids = draft.ids(np.arange(size), pool)
+            df = document_counts(ids, draft.offsets, size, pool)
             share = df / max(len(draft.offsets) - 1, 1)
             for limit, passes in ((self.min_df, np.greater_equal), (self.max_df, np.less_equal)):
                 if limit is not None:
                     keep &= passes(share if isinstance(limit, float | np.floating) else df, limit)
-        spelled = np.array(sorted(np.flatnonzero(keep).tolist(), key=words.__getitem__), np.int64)
+        spelled = draft.lexicon.in_order(np.flatnonzero(keep))
         return spelled[np.argsort(-counts[spelled], kind="stable")][: self.max_size]

@@ -12,7 +12,9 @@ from fastcooc._runtime import checks
 Split: TypeAlias = str | Callable[[str], Iterable[str]]
 Form: TypeAlias = Literal["NFC", "NFKC", "NFD", "NFKD"]
 
-NAMES = ("words", "whitespace")
+NAMES = ("words", "whitespace", "cjk", "jieba", "sklearn", "document")
+ANALYZERS = ("word", "char", "char_wb")
+LONGEST_GRAM = 64
 FORMS = ("NFC", "NFKC", "NFD", "NFKD", None)
 
 
@@ -27,6 +29,9 @@ class Tokenizer:
     split: Split | None = "words"
     lowercase: bool = True
     normalize: Form | None = "NFC"
+    analyzer: str = "word"
+    ngram_range: tuple[int, int] = (1, 1)
+    skipped: tuple[str, ...] = ()  # stop words, which go before n-grams are formed
 
     def __post_init__(self) -> None:
         if self.split is not None and not callable(self.split):
@@ -34,6 +39,25 @@ class Tokenizer:
         checks.choice("normalize", self.normalize, FORMS)
         if not isinstance(self.lowercase, bool):
             raise TypeError(f"lowercase must be True or False, got {checks.show(self.lowercase)}")
+        checks.choice("analyzer", self.analyzer, ANALYZERS)
+        sizes = tuple(checks.many("ngram_range", self.ngram_range, "two sizes"))
+        sizes = tuple(checks.integer("a size in ngram_range", size) for size in sizes)
+        if len(sizes) != 2 or not sizes[0] <= sizes[1] <= LONGEST_GRAM:
+            raise ValueError(
+                f"ngram_range must be (least, most), up to {LONGEST_GRAM}; got {sizes}"
+            )
+        object.__setattr__(self, "ngram_range", sizes)
+        object.__setattr__(self, "skipped", tuple(map(str, self.skipped)))
+
+    @property
+    def makes_grams(self) -> bool:
+        """Whether the terms are anything but the tokens themselves."""
+        return self.analyzer != "word" or self.ngram_range != (1, 1)
+
+    @property
+    def needs_whole(self) -> bool:
+        """Whether a document must be scanned in one piece."""
+        return self.makes_grams or self.split == "document"
 
     def fold(self, token: str) -> str:
         """Return the word that a token counts as."""
@@ -49,7 +73,7 @@ class Tokenizer:
             callable(self.split) and callable(asked.get("split", self.split))
         ):
             return replace(self, **asked)
-        for field, value in asked.items():
+        for field, value in vars(replace(self, **asked)).items():
             if value != getattr(self, field):
                 name = "tokenizer" if field == "split" else field
                 raise ValueError(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -14,14 +15,17 @@ from scipy import sparse
 
 from fastcooc._runtime import checks, storage
 from fastcooc._runtime.arrays import Array, frozen
+from fastcooc._runtime.files import Path
 from fastcooc._runtime.pool import Pool
-from fastcooc.text import draft, readers
+from fastcooc.text import draft
+from fastcooc.text.input import chunks
 from fastcooc.text.tokenizer import AS_GIVEN, Tokenizer
 
 Word: TypeAlias = str | int
 
 SUGGEST_AMONG = 200_000  # the first words, which are the commonest
 LONGEST_MISSPELLING = 100
+_UNSPACEABLE = re.compile("[ \t\n\r\v\f\0\ud800-\udfff]|^$|^\ufeff")
 
 
 class UnknownWordError(KeyError, ValueError):
@@ -111,8 +115,8 @@ class Vocabulary:
         if not isinstance(tokens, str):
             return np.fromiter(map(self.get, checks.many("tokens", tokens, "words")), np.int32)
         with Pool() as pool:
-            found = draft.from_text(readers.text_chunks([tokens]), self.tokenizer, pool)
-            return found.ids(self.encode(found.words), pool)
+            found = draft.from_text(chunks.from_strings([tokens]), self.tokenizer, pool)
+            return found.ids(self.encode(found.words()), pool)
 
     def decode(self, ids: ArrayLike) -> list[Any]:
         """Return the word of each id, and None for -1."""
@@ -149,7 +153,7 @@ class Vocabulary:
         return cls(words, parts.get("counts"), Tokenizer(**parts["tokenizer"]))
 
     @classmethod
-    def load(cls, path: readers.Path) -> Vocabulary:
+    def load(cls, path: Path) -> Vocabulary:
         """Read the vocabulary of anything that was saved with one."""
         with storage.read(path, mmap=True) as (kind, parts):
             if "words" in parts:
@@ -178,3 +182,14 @@ def _distinct_words(words: Iterable[Word] | Distinct) -> Sequence[Word]:
         word, times = Counter(listed).most_common(1)[0]
         raise ValueError(f"words must be distinct, got {checks.show(word)} {times} times")
     return listed
+
+
+def spaced_spellings(words: Sequence[Word], format: str) -> list[bytes]:
+    """Encode words for a format that separates them by spaces, refusing one that it cannot hold."""
+    texts = list(map(str, words))
+    for text in filter(_UNSPACEABLE.search, texts):
+        raise ValueError(
+            f"the {format} format cannot hold the word {checks.show(text)}: it is empty, or has a "
+            "space, a line break or a NUL; fastcooc's own format holds any word"
+        )
+    return [text.encode() for text in texts]

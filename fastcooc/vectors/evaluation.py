@@ -13,10 +13,10 @@ import numpy as np
 from fastcooc._kernels.ranking import NOBODY
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import Array
+from fastcooc._runtime.files import Path
 from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
-from fastcooc.text import readers
-from fastcooc.text.readers import Path
+from fastcooc.text.input.lines import lines
 from fastcooc.vectors.analogies import solve
 from fastcooc.vectors.word_vectors import WordVectors
 
@@ -61,7 +61,7 @@ class AnalogyScore:
 
 def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Yield the number and the fields of each line that is neither blank nor a comment."""
-    for number, line in enumerate(readers.lines(path), 1):
+    for number, line in enumerate(lines(path), 1):
         if DELIMITED.search(line):
             delimiter = next(mark for mark in "\t;," if line.count(mark) > 1)
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))

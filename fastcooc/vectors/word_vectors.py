@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -10,14 +11,15 @@ from numpy.typing import ArrayLike
 
 from fastcooc._kernels.dense import COSINE
 from fastcooc._kernels.ranking import NOBODY
-from fastcooc._runtime import checks, storage
+from fastcooc._runtime import checks, extras, storage
 from fastcooc._runtime.arrays import Array, frozen, snapshot
+from fastcooc._runtime.files import Path, Source
 from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
 from fastcooc.linalg import rows
 from fastcooc.linalg.search import Searcher
-from fastcooc.text.readers import Path
-from fastcooc.text.vocabulary import Vocabulary, Word
+from fastcooc.text.vocabulary import Distinct, Vocabulary, Word
+from fastcooc.vectors import reading, writing
 from fastcooc.vectors.analogies import solve
 
 Hits: TypeAlias = list[tuple[Word, float]]
@@ -195,17 +197,73 @@ class WordVectors:
             result.append([(words[i], score) for i, score in pairs if i not in skip][:topn])
         return result
 
-    def save(self, path: Path) -> None:
-        """Write a fastcooc folder, as `fastcooc.save` does."""
-        storage.write(path, "vectors", self.parts())
+    def save(self, path: Path, format: str | None = None) -> None:
+        """Write the vectors, whole or not at all.
+
+        Parameters
+        ----------
+        format
+            ``"fastcooc"`` (a folder), ``"word2vec"`` (text; also fastText's ``.vec``),
+            ``"word2vec-binary"`` or ``"glove"``. By default ``.vec`` and ``.txt`` mean word2vec
+            text, ``.bin`` binary, and anything else fastcooc. Other tools' formats hold float32,
+            and are compressed if the name ends with ``.gz``, ``.bz2`` or ``.xz``.
+        """
+        format = writing.format_for(path, format)
+        if format == "fastcooc":
+            storage.write(path, "vectors", self.parts())
+        else:
+            with Pool() as pool:
+                writing.write(path, format, self.words, self.vectors, pool)
 
     @classmethod
-    def load(cls, path: Path, *, mmap: bool = False) -> WordVectors:
-        """Read what `save` wrote. With ``mmap``, the array stays on disk."""
-        with storage.read(path, mmap=mmap) as (kind, parts):
-            if kind == "vectors":
-                return cls.from_parts(parts)
-        raise ValueError(f"{path} holds a {kind}, not word vectors")
+    def load(
+        cls,
+        path: Source,
+        format: str | None = None,
+        *,
+        mmap: bool = False,
+        limit: int | None = None,
+        encoding: str = "utf-8",
+        threads: int | None = None,
+        progress: Progress = None,
+    ) -> WordVectors:
+        """Read any format that `save` writes, telling which from the content.
+
+        Parameters
+        ----------
+        mmap
+            Leave the array of a fastcooc folder on disk.
+        limit
+            Read only the first so many words.
+        """
+        checks.choice("format", format, (None, *writing.FORMATS))
+        limit = None if limit is None else checks.integer("limit", limit)
+        if isinstance(path, str | os.PathLike) and (format == "fastcooc" or os.path.isdir(path)):
+            with storage.read(path, mmap=mmap) as (kind, parts):
+                if kind == "vectors":
+                    whole = cls.from_parts(parts)
+                    return (
+                        whole if limit is None else cls(whole.words[:limit], whole.vectors[:limit])
+                    )
+            raise ValueError(f"{path} holds a {kind}, not word vectors")
+        with Pool(threads, progress) as pool:
+            words, array = reading.read(path, format, encoding, limit, pool)
+        return cls(Vocabulary(Distinct(words)), array)
+
+    def to_gensim(self) -> Any:
+        """Return a copy as gensim's ``KeyedVectors``."""
+        keyed = extras.require("gensim.models", "gensim").KeyedVectors(self.vectors.shape[1])
+        keyed.index_to_key, keyed.vectors = list(self.words), self.vectors.astype(np.float32)
+        keyed.key_to_index = {word: i for i, word in enumerate(self.words)}
+        if self.vocabulary.counts is not None:
+            keyed.expandos["count"] = self.vocabulary.counts.copy()
+        return keyed
+
+    @classmethod
+    def from_gensim(cls, model: Any) -> WordVectors:
+        """Copy gensim's ``KeyedVectors``, or those of a trained model."""
+        keyed = getattr(model, "wv", model)
+        return cls(Vocabulary(keyed.index_to_key, keyed.expandos.get("count")), keyed.vectors)
 
     def parts(self) -> storage.Parts:
         """Return what is stored of the vectors."""

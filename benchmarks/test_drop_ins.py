@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer as Theirs
+
+import fastcooc as fc
+from benchmarks.process import fastcooc
+from fastcooc.bench import agree
+from fastcooc.sklearn import TfidfVectorizer as Ours
+
+SETTINGS = {
+    "default": {},
+    "bigrams": {"ngram_range": (1, 2)},
+    "char_wb": {"analyzer": "char_wb", "ngram_range": (3, 3)},
+    "chinese": {},
+}
+
+
+@pytest.mark.against("scikit-learn")
+@pytest.mark.parametrize("case", SETTINGS)
+def test_fit_transform(race, text, case, pytestconfig):
+    path = pytestconfig.getoption("chinese") if case == "chinese" else text
+    documents = (path or pytest.skip("needs --chinese")).read_text("utf-8").splitlines()
+    ours, theirs = Ours(**SETTINGS[case]), Theirs(**SETTINGS[case])
+    race(
+        lambda: ours.fit_transform(documents),
+        lambda: theirs.fit_transform(documents),
+        lambda a, b: agree(a, b) and ours.vocabulary_ == theirs.vocabulary_,
+        rounds=2,
+        peer_rounds=3 if case == "chinese" else 1,
+    )
+
+
+@pytest.mark.against("scikit-learn")
+def test_transform_one_document_500_times(race, text):
+    documents = text.read_text("utf-8").splitlines()[:20_000]
+
+    def transform(vectorizer):
+        vectorizer.fit(documents)
+        return lambda: [vectorizer.transform([document[:140]]) for document in documents[:500]]
+
+    race(transform(Ours()), transform(Theirs()), lambda a, b: all(map(agree, a, b)))
+
+
+@pytest.mark.against("Stanford")
+def test_text_to_glove_records(race, text, stanford, tmp_path, threads):
+    options = "--tokenizer whitespace --no-lowercase --min-count 5 --window 15 --weighting harmonic"
+    runs = iter(range(99))
+
+    def ours():
+        out = tmp_path / f"ours{next(runs)}"
+        fastcooc(
+            "cooccur", text, *options.split(), "--format", "glove", "--threads", threads, "-o", out
+        )
+        return out
+
+    def theirs():
+        stanford("vocab_count -min-count 5", text, "vocab.txt")
+        stanford(
+            "cooccur -vocab-file vocab.txt -window-size 15 -memory 8", text, "cooccurrence.bin"
+        )
+        return tmp_path
+
+    def same(*folders):
+        (a, words), (b, our_words) = map(fc.load_matrix, folders)
+        order = our_words.encode(words.words)
+        return len(words) == len(our_words) and abs(a - b[order][:, order]).max() < 1e-8
+
+    race(ours, theirs, same, rounds=2, peer_rounds=1)
+
+
+@pytest.mark.against("gensim")
+def test_load_text_vectors(race, tmp_path, threads):
+    from gensim.models import KeyedVectors
+
+    keyed, path = KeyedVectors(100), str(tmp_path / "vectors.txt")
+    keyed.add_vectors(
+        [f"w{i}" for i in range(80_000)], np.random.default_rng(0).standard_normal((80_000, 100))
+    )
+    keyed.save_word2vec_format(path)
+    race(
+        lambda: fc.WordVectors.load(path, threads=threads).vectors,
+        lambda: KeyedVectors.load_word2vec_format(path).vectors,
+        np.array_equal,
+        peer_rounds=2,
+    )

@@ -1,0 +1,101 @@
+"""Matrices in other tools' formats. Each is one file that holds its vocabulary."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastcooc._runtime import files
+from fastcooc._runtime.files import Path
+from fastcooc._runtime.pool import spans
+from fastcooc.text.vocabulary import Vocabulary, Word
+
+EDGES = 1 << 16  # written at a time
+_WORD_COMMENT = re.compile(rb"^%word (.*)$", re.MULTILINE)
+_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
+
+
+def write_npz(path: Path, matrix: sparse.csr_array, vocabulary: Vocabulary) -> None:
+    """Write what `scipy.sparse.save_npz` would, and the words as a JSON string."""
+    arrays = {name: getattr(matrix, name) for name in ("data", "indices", "indptr", "shape")}
+    with files.writing(path) as file:
+        np.savez(
+            file,
+            format=b"csr",
+            _is_array=True,
+            words=json.dumps(list(vocabulary)).encode(),
+            **arrays,
+        )
+
+
+def read_npz(path: Path) -> tuple[Any, list[Word] | None]:
+    """Return the unchecked matrix, and its words if it has them."""
+    with files.reading(path) as file:
+        try:
+            matrix = sparse.load_npz(file)
+            file.seek(0)
+            with np.load(file) as archive:
+                return matrix, json.loads(archive["words"].item()) if "words" in archive else None
+        except (ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+            raise ValueError(f"{path} is not a sparse .npz file, or is damaged: {error}") from None
+
+
+def write_mtx(path: Path, matrix: sparse.csr_array, vocabulary: Vocabulary) -> None:
+    """Write Matrix Market, with a comment ``%word "king"`` for each column."""
+    from scipy.io import mmwrite
+
+    comment = "\n".join(f"word {json.dumps(word, ensure_ascii=False)}" for word in vocabulary)
+    with files.writing(path) as file:
+        mmwrite(file, matrix, comment, symmetry="general")
+
+
+def read_mtx(path: Path) -> tuple[Any, list[Word] | None]:
+    """Return the unchecked matrix, and its words if it has them."""
+    from scipy.io import mminfo, mmread
+
+    data = b"".join(files.blocks(path))
+    try:
+        if b"\0" in data or mminfo(io.BytesIO(data))[2] > len(data):
+            raise ValueError("its header promises more than it holds")
+        matrix = mmread(io.BytesIO(data if data.endswith(b"\n") else data + b"\n"), spmatrix=False)
+        return matrix, json.loads(b"[%s]" % b",".join(_WORD_COMMENT.findall(data))) or None
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{path} is not a Matrix Market file, or is damaged: {error}") from None
+
+
+def _cell(word: Word) -> str:
+    """Quote a word, with an apostrophe before one that a spreadsheet would run as a formula."""
+    text = str(word)
+    return '"' + ("'" if _FORMULA.match(text) else "") + text.replace('"', '""') + '"'
+
+
+def write_edges(
+    path: Path, matrix: sparse.csr_array, vocabulary: Vocabulary, rows: Sequence[Word] | None
+) -> None:
+    """Write ``Source,Target,Weight``. The byte-order mark tells Excel that it is UTF-8."""
+    if rows is None and matrix.shape[0] != matrix.shape[1]:
+        rows = document_names(matrix.shape[0])
+    if rows is not None and len(rows) != matrix.shape[0]:
+        raise ValueError(f"rows has {len(rows)} names for a matrix of shape {matrix.shape}")
+    targets = np.array(list(map(_cell, vocabulary)), object)
+    sources = targets if rows is None else np.array(list(map(_cell, rows)), object)
+    symmetric = rows is None and not (matrix != matrix.T).nnz
+    edges = sparse.triu(matrix, format="coo") if symmetric else matrix.tocoo()
+    with files.writing(path) as file:
+        file.write("Source,Target,Weight\r\n".encode("utf-8-sig"))
+        for span in spans(edges.nnz, EDGES):
+            fields = sources[edges.row[span]], targets[edges.col[span]], edges.data[span].tolist()
+            file.write("".join(map("{},{},{}\r\n".format, *fields)).encode())
+
+
+def document_names(count: int) -> list[str]:
+    """Name rows that are documents. The space keeps them apart from words."""
+    return [f"document {number}" for number in range(1, count + 1)]

@@ -1,0 +1,56 @@
+"""Finds a vectorizer's terms with the compiled scanner, where its options allow."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from fastcooc._runtime import extras
+from fastcooc._runtime.pool import Pool
+from fastcooc.text import draft
+from fastcooc.text.draft import Draft
+from fastcooc.text.input import chunks
+from fastcooc.text.tokenizer import LONGEST_GRAM, Tokenizer
+
+original: Any = extras.require("sklearn.feature_extraction.text", "sklearn")
+
+DEFAULT_PATTERN = original.CountVectorizer().token_pattern
+SPLITS = {"word": "sklearn", "char_wb": "whitespace", "char": "document"}
+HOOKS = ("decode", "build_analyzer", "build_preprocessor", "build_tokenizer", "_word_ngrams")
+_SPACES = re.compile(r"\s\s+")
+
+
+def can_scan(vectorizer: Any) -> bool:
+    """Whether nothing of the user's own decides how text is cut."""
+    hooks = [getattr(getattr(vectorizer, name), "__func__", None) for name in HOOKS]
+    if hooks != [getattr(original.CountVectorizer, name) for name in HOOKS]:
+        return False
+    low, high = vectorizer.ngram_range
+    if callable(vectorizer.analyzer) or not 1 <= low <= high <= LONGEST_GRAM:
+        return False
+    default_cut = vectorizer.tokenizer is None and vectorizer.token_pattern == DEFAULT_PATTERN
+    return vectorizer.analyzer != "word" or default_cut
+
+
+def scan(vectorizer: Any, documents: list[Any], pool: Pool) -> Draft:
+    """Return the terms that scikit-learn's analyzer would find."""
+    vectorizer.build_analyzer()  # for its checks and warnings
+    texts: Iterable[str] = documents
+    if vectorizer.input != "content" or not set(map(type, documents)) <= {str}:
+        texts = map(vectorizer.decode, texts)
+    lowercase = bool(vectorizer.lowercase)
+    if vectorizer.preprocessor or vectorizer.strip_accents:
+        texts, lowercase = map(vectorizer.build_preprocessor(), texts), False
+    if vectorizer.analyzer == "char":
+        texts = (_SPACES.sub(" ", text) for text in texts)
+    stop_words = vectorizer.get_stop_words() if vectorizer.analyzer == "word" else None
+    tokenizer = Tokenizer(
+        SPLITS[vectorizer.analyzer],
+        lowercase,
+        None,
+        vectorizer.analyzer,
+        vectorizer.ngram_range,
+        tuple(word for word in stop_words or () if isinstance(word, str)),
+    )
+    return draft.from_text(chunks.from_strings(texts), tokenizer, pool)

@@ -1,0 +1,48 @@
+"""Text that is written without spaces."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+
+from fastcooc._runtime import extras
+from fastcooc.text.characters import HAN
+from fastcooc.text.input.chunks import Chunk
+
+SAMPLE = 1 << 20  # bytes
+LEAST_LEAD = 0xE3  # the first byte of every Han character is at least this
+_HAN = "".join(f"{chr(low)}-{chr(high)}" for low, high in HAN)
+_RUN, _LONG_RUN = re.compile(f"([{_HAN}]+)"), re.compile(f"[{_HAN}]{{5,}}")
+
+
+def refusing_unspaced(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Pass chunks on, unless over half of their first letters lie in long runs of Han."""
+    rest, head, size = iter(chunks), [], 0
+    while size < SAMPLE and (chunk := next(rest, None)):
+        head.append(chunk)
+        size += len(chunk.data)
+    sample = b" ".join(chunk.data[:SAMPLE].replace(chunk.terminator, b" ") for chunk in head)[
+        :SAMPLE
+    ]
+    if not sample.isascii():
+        data = np.frombuffer(sample, np.uint8)
+        if np.count_nonzero(data >= LEAST_LEAD) > np.count_nonzero((data | 0x20) - ord("a") < 26):
+            text = sample.decode(errors="replace")
+            if 2 * sum(map(len, _LONG_RUN.findall(text))) > sum(map(str.isalpha, text)):
+                raise ValueError(
+                    "this text has no spaces between its words, so choose a tokenizer: 'cjk' takes "
+                    "each character as a token, and 'jieba' cuts Chinese into words"
+                )
+    return chain(head, rest)
+
+
+def spaced_by_jieba(text: str) -> str:
+    """Put spaces around each word in each run of Han."""
+    jieba = extras.require("rjieba", "zh")
+    parts = _RUN.split(text)
+    if len(parts) > 1:  # one call for all the runs; jieba never joins across a newline
+        parts[1::2] = " ".join(jieba.cut("\n".join(parts[1::2]))).split("\n")
+    return " ".join(parts)

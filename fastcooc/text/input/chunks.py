@@ -1,0 +1,141 @@
+"""Chunks of text, and conversions between them and strings."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple, NoReturn
+
+from fastcooc._runtime import checks
+
+CHUNK = 1 << 20  # bytes
+NEWLINE = b"\n"
+BOUNDARY = b"\xff"  # ends a string, which may hold newlines; UTF-8 never uses it
+
+
+class NotText(ValueError):
+    """Some bytes or a string are not valid Unicode."""
+
+
+class Chunk(NamedTuple):
+    """Whole tokens. A document may go on from one chunk into the next."""
+
+    data: bytes
+    terminator: bytes
+    name: str = "texts"
+    encoding: str = "UTF-8"  # of its file; the data is UTF-8
+    first: bool = True  # in its file
+
+    def decode(self, documents_before: int = 0) -> list[str]:
+        """Return the text before, between and after the terminators."""
+        if self.terminator == BOUNDARY:
+            return [part.decode() for part in self.data.split(BOUNDARY)]
+        try:
+            return self.data.decode().split("\n")
+        except UnicodeDecodeError as error:
+            self.refuse(error.start, documents_before)
+
+    def refuse(self, place: int, documents_before: int) -> NoReturn:
+        """Raise for a byte that is not text."""
+        line = documents_before + self.data.count(self.terminator, 0, place) + 1
+        raise NotText(
+            f"{self.name}, line {line}: not {self.encoding} text (a bad byte, or a NUL); name the "
+            "file's encoding, such as gb18030, utf-16 or cp1252, with encoding= or --encoding"
+        )
+
+
+def recut(blocks: Iterable[bytes], like: Chunk, *, whole: bool = False) -> Iterator[Chunk]:
+    """Cut a stream of bytes between tokens, or between ``whole`` documents, and end the last."""
+    held: list[bytes | memoryview] = []
+    ended = True
+    for block in filter(None, blocks):
+        ended = block.endswith(like.terminator)
+        cut = max(block.rfind(like.terminator), -1 if whole else block.rfind(b" ")) + 1
+        if cut:
+            yield like._replace(data=b"".join([*held, memoryview(block)[:cut]]))
+            held, like = [], like._replace(first=False)
+        held.append(block[cut:])
+    if not ended:
+        yield like._replace(data=b"".join([*held, like.terminator]))
+
+
+def whole_documents(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Cut chunks again so that no document is split."""
+    held: list[bytes] = []
+    first = False
+    for chunk in chunks:
+        cut, first = chunk.data.rfind(chunk.terminator) + 1, first or chunk.first
+        if cut:
+            yield chunk._replace(data=b"".join([*held, chunk.data[:cut]]), first=first)
+            held, first = [], False
+        held.append(chunk.data[cut:])
+
+
+def decoded(chunks: Iterable[Chunk]) -> Iterator[list[str]]:
+    """Yield what `Chunk.decode` returns for each chunk."""
+    done = 0
+    for chunk in chunks:
+        done = 0 if chunk.first else done
+        parts = chunk.decode(done)
+        done += len(parts) - 1
+        yield parts
+
+
+def documents(chunks: Iterable[Chunk]) -> Iterator[str]:
+    """Unpack whole documents."""
+    for parts in decoded(whole_documents(chunks)):
+        yield from parts[:-1]
+
+
+def require_missing_allowed(row: int, value: Any, missing: str, expected: str) -> None:
+    """Raise for a row that is not a document, unless it is missing and may be read as empty."""
+    absent = (
+        math.isnan(value)
+        if isinstance(value, float)
+        else type(value).__name__ in ("NoneType", "NAType")
+    )
+    if not absent:
+        raise TypeError(f"row {row} must be {expected}, got {checks.show(value)}")
+    if missing == "raise":
+        raise ValueError(
+            f"row {row} is missing ({value!r}); missing='empty' reads such rows as empty documents"
+        )
+
+
+def _encode_row(row: int, text: Any, missing: str) -> bytes:
+    if not isinstance(text, str):
+        require_missing_allowed(row, text, missing, "a string")
+        return b""
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        raise NotText(f"row {row} is not valid Unicode: {error}") from None
+
+
+def _encoded(texts: Iterable[Any], missing: str) -> Iterator[bytes]:
+    rest, done, size = iter(texts), 0, 16
+    while batch := list(islice(rest, size)):
+        try:
+            data = BOUNDARY.join([*map(str.encode, batch), b""])
+        except (TypeError, UnicodeEncodeError):
+            rows = (_encode_row(row, text, missing) for row, text in enumerate(batch, done))
+            data = BOUNDARY.join([*rows, b""])
+        done, size = done + len(batch), min(size * CHUNK // len(data) + 1, 16 * size)
+        yield data
+
+
+def from_packed(blocks: Iterable[bytes]) -> Iterator[Chunk]:
+    """Make chunks of documents that each end with `BOUNDARY`."""
+
+    def slices() -> Iterator[bytes]:
+        for data in blocks:
+            step = len(data) // max(len(data) // CHUNK, 1) + 1
+            yield from (data[start : start + step] for start in range(0, len(data), step))
+
+    return recut(slices(), Chunk(b"", BOUNDARY))
+
+
+def from_strings(texts: Iterable[Any], missing: str = "raise") -> Iterator[Chunk]:
+    """Pack strings, one document each."""
+    return from_packed(_encoded(texts, missing))

@@ -1,0 +1,56 @@
+"""Reads text files as lines."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from fastcooc._runtime import files
+from fastcooc._runtime.files import Source
+from fastcooc.text.input.chunks import NEWLINE, Chunk, documents, recut
+
+FAULT = b"\xff"  # stands for what is not text, so that whoever meets it reports its line
+
+
+def _as_utf8(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(encoding)()
+    for block in chain(blocks, [b""]):
+        state = decoder.getstate()
+        try:
+            yield decoder.decode(block, final=not block).encode()
+        except UnicodeError as error:
+            decoder.setstate(state)
+            unread = len(getattr(error, "object", block)) - getattr(error, "start", 0)
+            yield decoder.decode(block[: max(len(block) - unread, 0)]).encode() + FAULT
+            return
+
+
+def _tidy(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Drop a byte-order mark, let CRLF and CR end a line as LF does, and mark NULs as faults."""
+    skip = codecs.BOM_UTF8
+    for block in blocks:
+        rest = block.removeprefix(skip)
+        skip = NEWLINE if block.endswith(b"\r") else b""
+        if b"\r" in rest:
+            rest = rest.replace(b"\r\n", NEWLINE).replace(b"\r", NEWLINE)
+        yield rest.replace(b"\0", FAULT) if b"\0" in rest else rest
+
+
+def line_chunks(
+    source: Source, encoding: str = "utf-8", blocks: Iterable[bytes] | None = None
+) -> Iterator[Chunk]:
+    """Read one file, or the ``blocks`` of one that is already open. The chunks are not checked."""
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ValueError(f"{encoding!r} is not a known text encoding") from None
+    data = files.blocks(source) if blocks is None else blocks
+    if not (codecs.lookup(encoding).name.startswith("utf-8") or files.is_text_mode(source)):
+        data = _as_utf8(data, encoding)
+    return recut(_tidy(data), Chunk(b"", NEWLINE, files.name_of(source), encoding))
+
+
+def lines(source: Source, encoding: str = "utf-8") -> Iterator[str]:
+    """Read the lines of one file."""
+    return documents(line_chunks(source, encoding))

@@ -1,0 +1,132 @@
+"""Reads one column of a CSV, TSV, JSON Lines or Parquet file, through pyarrow."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from fastcooc._runtime import checks, extras, files
+from fastcooc._runtime.files import Source
+from fastcooc.text.input.chunks import decoded, whole_documents
+from fastcooc.text.input.lines import line_chunks
+
+LONGEST_ROW = 1 << 28  # bytes
+UNIT_SEPARATOR = "\x1f"
+END_MARK = "\0"  # no text holds one
+
+
+def _require_column(column: str | None, names: list[str]) -> str:
+    listed = ", ".join(map(checks.show, names[:50]))
+    if column is None:
+        raise ValueError(f"this is a table, so name its text with column= or --column: {listed}")
+    if names.count(column) != 1:
+        raise ValueError(f"{names.count(column)} columns are named {column!r}; it has {listed}")
+    return column
+
+
+def _whole_lines(source: Source, encoding: str) -> Iterator[str]:
+    return map("\n".join, decoded(whole_documents(line_chunks(source, encoding))))
+
+
+def _header(line: str, delimiters: str, column: str | None) -> tuple[str, list[str]]:
+    """Choose the delimiter that gives the wanted column, or else the most columns."""
+    splits = {
+        d: [name.strip() for name in next(csv.reader([line[:100_000]], delimiter=d))]
+        for d in delimiters
+    }
+    return max(splits.items(), key=lambda split: (column in split[1], len(split[1])))
+
+
+def _delimited(blocks: Iterable[str], column: str | None, delimiters: str) -> Iterator[Any]:
+    """Parse a block of lines at a time, and take more while a quoted cell is still open.
+
+    A row of `END_MARK` follows each block, and an open quote shows by swallowing it.
+    """
+    pa, reader = extras.require("pyarrow", "tables"), extras.require("pyarrow.csv", "tables")
+    rest = iter(blocks)
+    line, _, text = next(rest, "").lstrip("\n").partition("\n")
+    delimiter, names = _header(line, delimiters, column)
+    delimiter = delimiter if len(names) > 1 else UNIT_SEPARATOR  # a lone cell may hold any of them
+    wanted = str(names.index(_require_column(column, names)))
+    last_row = delimiter.join(END_MARK * len(names)) + "\n"
+    parse = reader.ParseOptions(
+        delimiter=delimiter,
+        quote_char=delimiters != "\t" and '"',
+        newlines_in_values=True,
+        ignore_empty_lines=len(names) > 1,  # in a lone column, that is an empty cell
+    )
+    convert = reader.ConvertOptions(column_types={wanted: pa.string()}, include_columns=[wanted])
+    held, size, tried, fault = [], 0, 0, ""
+    for block in chain([text], rest, [None]):
+        held.append(block or "")
+        size += len(held[-1])
+        if block is not None and size < 2 * tried:
+            continue
+        data = "".join([*held, last_row]).encode()
+        read = reader.ReadOptions(
+            use_threads=False,
+            block_size=len(data) + 1,
+            column_names=list(map(str, range(len(names)))),
+        )
+        try:
+            cells = reader.read_csv(pa.py_buffer(data), read, parse, convert)[0].combine_chunks()
+            fault = "" if cells[-1].as_py() == END_MARK else "a quoted cell is never closed"
+        except pa.ArrowInvalid as error:
+            fault = str(error).replace(END_MARK, "")
+        if not fault:
+            yield cells[:-1]
+            held, size = [], 0
+        tried = size
+        if size > LONGEST_ROW:
+            break
+    if fault:
+        raise ValueError(fault)
+
+
+def _json_lines(blocks: Iterable[str], column: str | None) -> Iterator[Any]:
+    pa, reader = extras.require("pyarrow", "tables"), extras.require("pyarrow.json", "tables")
+    for number, block in enumerate(filter(str.strip, blocks)):
+        if number == 0:
+            records = [json.loads(line) for line in block.split("\n", 1000)[:-1] if line.strip()]
+            if not all(isinstance(record, dict) for record in records):
+                raise ValueError("JSON Lines has one object on each line, and this does not")
+            _require_column(column, list(dict.fromkeys(chain.from_iterable(records))))
+        data = block.encode()
+        parse = reader.ParseOptions(
+            pa.schema({column: pa.string()}), unexpected_field_behavior="ignore"
+        )
+        yield from reader.read_json(
+            pa.py_buffer(data),
+            reader.ReadOptions(use_threads=False, block_size=len(data) + 1),
+            parse,
+        )[0].chunks
+
+
+def _parquet(source: Source, column: str | None) -> Iterator[Any]:
+    reader = extras.require("pyarrow.parquet", "tables")
+    with files.reading(source) as file:
+        table = reader.ParquetFile(file if file.seekable() else io.BytesIO(file.read()))
+        wanted = _require_column(column, table.schema_arrow.names)
+        yield from (batch[0] for batch in table.iter_batches(1 << 13, columns=[wanted]))
+
+
+READERS: dict[str, Callable[[Source, str | None, str], Iterator[Any]]] = {
+    "csv": lambda source, column, encoding: _delimited(
+        _whole_lines(source, encoding), column, ",;\t"
+    ),
+    "tsv": lambda source, column, encoding: _delimited(
+        _whole_lines(source, encoding), column, "\t"
+    ),
+    "jsonl": lambda source, column, encoding: _json_lines(_whole_lines(source, encoding), column),
+    "parquet": lambda source, column, _: _parquet(source, column),
+}
+SUFFIXES = {f".{name}": name for name in READERS} | {
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".tab": "tsv",
+    ".pq": "parquet",
+}

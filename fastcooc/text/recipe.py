@@ -1,0 +1,121 @@
+"""The options of a corpus that is made from text, and the steps that apply them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, TypeAlias, TypedDict
+
+from fastcooc._runtime import checks
+from fastcooc._runtime.arrays import Array
+from fastcooc._runtime.pool import Pool
+from fastcooc._runtime.progress import Progress
+from fastcooc.text import draft
+from fastcooc.text.chinese import refusing_unspaced
+from fastcooc.text.draft import Draft
+from fastcooc.text.input import chunks, columns
+from fastcooc.text.input.reader import Reader
+from fastcooc.text.pruning import Pruning
+from fastcooc.text.tokenizer import AS_GIVEN, Form, Split, Tokenizer
+from fastcooc.text.vocabulary import Distinct, Vocabulary
+
+Fields: TypeAlias = tuple[Array, Array, Vocabulary, Array]  # of a corpus
+
+
+class TokenOptions(TypedDict, total=False):
+    """The options of `Corpus.from_tokens`."""
+
+    stop_words: Iterable[str] | None
+    min_count: int
+    min_df: float | None
+    max_df: float | None
+    max_size: int | None
+    vocabulary: Vocabulary | Iterable[str] | None
+    missing: str
+    threads: int | None
+    progress: Progress
+
+
+class TextOptions(TokenOptions, total=False):
+    """The options of `Corpus.from_texts`."""
+
+    tokenizer: Split | None
+    lowercase: bool
+    normalize: Form | None
+    analyzer: str
+    ngram_range: tuple[int, int]
+
+
+class FileOptions(TextOptions, total=False):
+    """The options of `Corpus.from_files`."""
+
+    document: str
+    column: str | None
+    format: str | None
+    encoding: str
+
+
+class Recipe:
+    """Checked options."""
+
+    def __init__(self, options: Any, allowed: type) -> None:
+        for name in options.keys() - allowed.__annotations__.keys():
+            raise TypeError(
+                f"{name!r} is not one of the options: {', '.join(allowed.__annotations__)}"
+            )
+        self._options = options
+        self._pruning = Pruning(**self._fields_of(Pruning))
+        self.reader = Reader(**self._fields_of(Reader))
+
+    def _fields_of(self, cls: type) -> dict[str, Any]:
+        return {name: value for name, value in self._options.items() if name in cls.__annotations__}
+
+    def from_strings(self, texts: Any) -> Fields:
+        """Make a corpus of strings."""
+        column = columns.as_arrow(checks.rows("texts", texts, "documents"))
+        if column is None:
+            return self.from_text(chunks.from_strings(texts, self.reader.missing))
+        return self.from_text(
+            chunks.from_packed(columns.packed(column.chunks, self.reader.missing))
+        )
+
+    def from_lists(self, documents: Any) -> Fields:
+        """Make a corpus of token lists."""
+        checks.rows("documents", documents, "token lists")
+        return self._build(
+            AS_GIVEN, lambda pool: draft.from_lists(documents, AS_GIVEN, self.reader.missing, pool)
+        )
+
+    def from_text(self, text: Iterable[chunks.Chunk]) -> Fields:
+        """Make a corpus of chunks."""
+        asked, vocabulary = self._fields_of(Tokenizer), self._options.get("vocabulary")
+        if self._options.get("tokenizer") is not None:
+            asked["split"] = self._options["tokenizer"]
+        if isinstance(vocabulary, Vocabulary):
+            tokenizer = vocabulary.tokenizer.agreeing_with(asked)
+        else:
+            tokenizer = Tokenizer(**asked)
+            if tokenizer.makes_grams and self._pruning.stop_words:
+                tokenizer = replace(
+                    tokenizer, skipped=tuple(map(tokenizer.fold, self._pruning.stop_words))
+                )
+            if "split" not in asked and tokenizer.analyzer == "word":
+                text = refusing_unspaced(text)
+        return self._build(tokenizer, lambda pool: draft.from_text(text, tokenizer, pool))
+
+    def _build(self, tokenizer: Tokenizer, read: Callable[[Pool], Draft]) -> Fields:
+        vocabulary = self._options.get("vocabulary")
+        if not (vocabulary is None or isinstance(vocabulary, Vocabulary)):
+            vocabulary = Vocabulary(vocabulary, tokenizer=tokenizer)
+        with Pool(self._options.get("threads"), self._options.get("progress")) as pool:
+            found = read(pool)
+            if vocabulary is None:
+                kept = self._pruning.choose(found, tokenizer, pool)
+                vocabulary = Vocabulary(
+                    Distinct(found.lexicon.words(kept)), found.counts[kept], tokenizer
+                )
+                numbers = found.numbering(kept)
+            else:
+                numbers = vocabulary.encode(found.words())
+            counts = found.totals(numbers, len(vocabulary))
+            return found.ids(numbers, pool), found.offsets, vocabulary, counts

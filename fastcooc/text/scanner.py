@@ -1,0 +1,113 @@
+"""Runs the compiled tokenizer over one chunk after another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fastcooc._kernels.ids import tally
+from fastcooc._kernels.ngrams import Spans, character_grams, drop_tokens, join, word_grams
+from fastcooc._kernels.scan import PAD, Rules, classify, find_tokens
+from fastcooc._runtime.arrays import Array, frozen
+from fastcooc.text import characters
+from fastcooc.text.chinese import spaced_by_jieba
+from fastcooc.text.input.chunks import BOUNDARY, Chunk
+from fastcooc.text.lexicon import Lexicon
+from fastcooc.text.tokenizer import Tokenizer
+
+NONE_DROPPED = np.zeros(0, bool)
+
+
+class Scanner:
+    """One thread's lexicon, counts and scratch."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.lexicon = Lexicon()
+        self.slots = np.zeros(2, np.int64)
+        self._tokenizer = tokenizer
+        if tokenizer.skipped:
+            self.lexicon.add_words(list(tokenizer.skipped))
+        self._skipped = len(self.lexicon)  # they have the first ids
+        self._rooms: dict[str, Array] = {}
+
+    def _room(self, name: str, size: int, dtype: type = np.int64) -> Array:
+        if len(self._rooms.get(name, ())) < size + PAD:
+            self._rooms[name] = np.empty(size + size // 8 + PAD, dtype)
+        return self._rooms[name]
+
+    def scan(self, chunk: Chunk) -> tuple[Array, Array] | int:
+        """Return a chunk's ids and document ends, or the place of a byte that is not text."""
+        tokenizer = self._tokenizer
+        try:
+            if self._folds_first(chunk.data):
+                chunk = _rewritten(chunk, tokenizer.fold, by_document=True)
+            if tokenizer.split == "jieba":
+                chunk = _rewritten(chunk, spaced_by_jieba, by_document=False)
+        except UnicodeDecodeError:
+            pass  # the scan finds the place
+        spans = self._tokens(chunk)
+        if isinstance(spans, int):
+            return spans
+        if tokenizer.makes_grams:
+            spans = self._grams(spans, len(chunk.data))
+        ids = self.lexicon.add(*spans[:3])
+        if len(self.slots) < len(self.lexicon) + 2:
+            self.slots = np.concatenate([self.slots, np.zeros(len(self.lexicon), np.int64)])
+        tally(frozen(ids), self.slots)
+        return ids, spans.ends.copy()
+
+    def _folds_first(self, data: bytes) -> bool:
+        """Whether folding the distinct words afterwards would give another result."""
+        tokenizer = self._tokenizer
+        if tokenizer.makes_grams or tokenizer.skipped:
+            return True
+        # scikit-learn lower-cases before it splits, which matters for two letters alone.
+        return tokenizer.split == "sklearn" and ("İ".encode() in data or "Σ".encode() in data)
+
+    def _tokens(self, chunk: Chunk) -> Spans | int:
+        data, terminator = np.frombuffer(chunk.data, np.uint8), chunk.terminator[0]
+        split, size = str(self._tokenizer.split), len(data)
+        text, kinds = (self._room(name, size, np.uint8) for name in ("text", "kinds"))
+        classes = characters.classes(split)
+        rules = Rules(classes, split != "whitespace", self._tokenizer.lowercase, terminator)
+        if (fault := classify(data, rules, text, kinds)) >= 0:
+            return fault
+        if split == "document":
+            kinds[1 : size + 1] = data != terminator
+        starts, stops, ends = (self._room(name, size) for name in ("starts", "stops", "ends"))
+        count, documents = find_tokens(text, kinds, size, terminator, starts, stops, ends)
+        tokens = Spans(text, starts[:count], stops[:count], ends[:documents])
+        if self._skipped or split == "sklearn":
+            dropped = (
+                self.lexicon.add(*tokens[:3]) < self._skipped if self._skipped else NONE_DROPPED
+            )
+            count = drop_tokens(tokens, dropped, split == "sklearn")
+        return Spans(text, starts[:count], stops[:count], ends[:documents])
+
+    def _grams(self, tokens: Spans, size: int) -> Spans:
+        analyzer, (low, high) = self._tokenizer.analyzer, self._tokenizer.ngram_range
+        text = self._room("joined", size + 2 * len(tokens.starts), np.uint8)
+        size = join(tokens, analyzer == "char_wb", text)
+        tokens = tokens._replace(text=text)
+        room = (len(tokens.starts) if analyzer == "word" else size) * (high - low + 1)
+        out = Spans(text, self._room("firsts", room), self._room("lasts", room), tokens.ends)
+        if analyzer == "word":
+            count = word_grams(tokens, low, high, out)
+        else:
+            count = character_grams(
+                tokens, low, high, analyzer == "char_wb", self._room("edges", size), out
+            )
+        return Spans(text, out.starts[:count], out.stops[:count], out.ends)
+
+
+def _rewritten(chunk: Chunk, change: Callable[[str], str], *, by_document: bool) -> Chunk:
+    """Apply a function that leaves ASCII to the scanner: to each document, or to all at once."""
+    if chunk.data.isascii():
+        return chunk
+    if by_document:
+        parts = chunk.data.split(chunk.terminator)
+        changed = [part if part.isascii() else change(part.decode()).encode() for part in parts]
+        return chunk._replace(data=chunk.terminator.join(changed))
+    errors = "surrogateescape" if chunk.terminator == BOUNDARY else "strict"
+    return chunk._replace(data=change(chunk.data.decode(errors=errors)).encode(errors=errors))

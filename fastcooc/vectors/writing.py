@@ -1,0 +1,50 @@
+"""Writes the vector files of word2vec, GloVe and fastText."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from fastcooc._kernels.numbers import WIDEST, format_rows
+from fastcooc._runtime import checks, files
+from fastcooc._runtime.arrays import Array, frozen
+from fastcooc._runtime.files import Path
+from fastcooc._runtime.pool import Pool, spans
+from fastcooc.text.vocabulary import Word, spaced_spellings
+
+FORMATS = ("fastcooc", "word2vec", "word2vec-binary", "glove")
+SUFFIXES = {".vec": "word2vec", ".txt": "word2vec", ".bin": "word2vec-binary"}
+PIECE = 1 << 18  # numbers
+
+
+def format_for(path: Path, format: str | None) -> str:
+    """Return the format that was asked for, or else the one that the name implies."""
+    return checks.choice(
+        "format", format or SUFFIXES.get(files.suffix_of(path), "fastcooc"), FORMATS
+    )
+
+
+def write(path: Path, format: str, words: Sequence[Word], vectors: Array, pool: Pool) -> None:
+    """Write float32 vectors, once it is sure that the format can hold every word."""
+    spellings, dim = spaced_spellings(words, format), vectors.shape[1]
+
+    def render(span: slice) -> bytes:
+        rows = frozen(vectors[span], np.float32)
+        if format == "word2vec-binary":
+            tails = [b" " + row.tobytes() + b"\n" for row in rows.astype("<f4", copy=False)]
+        else:
+            text, ends = (
+                np.empty(len(rows) * (dim * WIDEST + 1), np.uint8),
+                np.empty(len(rows), np.int64),
+            )
+            format_rows(rows, text, ends)
+            tails = [text[start:end].tobytes() for start, end in pairwise([0, *ends.tolist()])]
+        return b"".join(map(bytes.__add__, spellings[span], tails))
+
+    with files.writing(path) as file:
+        if format != "glove":
+            file.write(b"%d %d\n" % vectors.shape)
+        for data in pool.imap(render, spans(len(vectors), PIECE // (dim + 1)), "writing"):
+            file.write(data)

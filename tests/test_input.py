@@ -1,0 +1,206 @@
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import shutil
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastcooc as fc
+from fastcooc._runtime import extras
+from tests.helpers import corpus_of, tokens_of
+
+CLEAN = [["café", "b"], [], ["c"]]
+TEXT = "café b\n\nc\n"
+
+
+def read(paths, **options):
+    return tokens_of(fc.Corpus.from_files(paths, **options))
+
+
+def test_folders_and_globs(write, tmp_path):
+    for name in ("in/b.txt", "in/a.txt", "in/sub/c.txt", "in/.hidden", "x[1].txt", "x1.txt"):
+        write(name.rpartition("/")[2].removesuffix(".txt"), name)
+    assert read(tmp_path / "in") == read(f"{tmp_path}/in/**") == [["a"], ["b"], ["c"]]
+    assert read(f"{tmp_path}/in/*.txt") == [["a"], ["b"]]
+    assert read(tmp_path / "x[1].txt") == [["x", "1"]]
+    with pytest.raises(FileNotFoundError, match="matches"):
+        read([tmp_path / "in", f"{tmp_path}/*.md"])
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(ValueError, match="no files"):
+        read(tmp_path / "empty")
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_compressed_files(write, suffix, module):
+    data = module.compress(TEXT.encode())
+    path = write(data, f"text.txt.{suffix}")
+    assert read(path) == read(write(data, "unnamed")) == read(io.BytesIO(data)) == CLEAN
+    with module.open(path) as opened:
+        assert read(opened) == CLEAN
+    for damaged in (data[:-9], data[:14] + b"\xff" * 9 + data[23:]):
+        with pytest.raises(ValueError, match="damaged or cut short"):
+            read(write(damaged, path.name))
+
+
+def test_open_files_stay_open(write):
+    path = write(TEXT.encode("cp1252"))
+    with path.open("rb") as raw, path.open(encoding="cp1252") as text:
+        assert read([raw, text], encoding="cp1252") == CLEAN * 2
+        assert not raw.closed
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+def test_archives_are_refused(write, tmp_path, kind):
+    archive = shutil.make_archive(tmp_path / "all", kind, write(TEXT, "in/a.txt").parent)
+    with pytest.raises(ValueError, match="archive; unpack"):
+        read(archive)
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-16", "utf-16-le", "cp1252"])
+def test_encodings(write, threads, encoding):
+    path = write((TEXT * 9).replace("\n", "\r\n").encode(encoding))
+    assert read(path, encoding=encoding, threads=threads) == CLEAN * 9
+    with pytest.raises(ValueError, match=r"text.txt, line 1: .*encoding="):
+        read(path, threads=threads)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"document": "sentence"}, {"document": "file"}, {"tokenizer": "jieba"}]
+)
+@pytest.mark.parametrize(
+    ("encoding", "fault"),
+    [("utf-8", b"\0"), ("cp1252", b"\x81"), ("utf-16", b"\0\xd8a\0"), ("gb18030", b"\x81")],
+)
+def test_a_bad_byte_is_found_by_line(write, threads, options, encoding, fault):
+    with pytest.raises(ValueError, match=f"line 10: not {encoding} text"):
+        read(
+            write((TEXT * 3).encode(encoding) + fault),
+            encoding=encoding,
+            threads=threads,
+            **options,
+        )
+
+
+@pytest.mark.parametrize(
+    ("document", "expected"),
+    [
+        ("sentence", ["title", "mr a ran far", "b sat e g here", "好 的", "是"]),
+        ("paragraph", ["title", "mr a ran far b sat e g here 好 的 是"]),
+        ("file", ["title mr a ran far b sat e g here 好 的 是"]),
+    ],
+)
+def test_what_a_document_is(write, threads, document, expected):
+    path = write('Title\n \n\n"Mr. A ran\nfar." B sat, e.g. here.\n好的。是')
+    found = read([path, path], document=document, tokenizer="cjk", threads=threads)
+    assert [" ".join(tokens) for tokens in found] == expected * 2
+
+
+@given(
+    st.lists(st.text('a7 ,;"\n\t北', max_size=12), max_size=8), st.sampled_from(",;"), st.booleans()
+)
+def test_csv_cells_come_back_as_written(write, threads, cells, delimiter, alone):
+    file = io.StringIO()
+    rows = [[cell] if alone else ["1", cell, "x"] for cell in ["text", *cells]]
+    csv.writer(file, delimiter=delimiter).writerows(rows)
+    found = read(
+        write(file.getvalue(), "t.csv"), column="text", tokenizer="document", threads=threads
+    )
+    assert found == [[cell] if cell else [] for cell in cells]
+
+
+def test_awkward_tables(write):
+    path = write('text\n007\n"a\nb"\n\n' + "c " * 2_500_000 + "\nnull\n", "t.csv")
+    found = read(path, column="text")
+    assert (found[:3], len(found[3]), found[4:]) == (
+        [["007"], ["a", "b"], []],
+        2_500_000,
+        [["null"]],
+    )
+    assert read(write('id\ttext\n1\t"a\n2\tb\n', "t.tsv"), column="text") == [["a"], ["b"]]
+    for broken in ('id,text\n1,"a\n2,b\n', "id,text\n1,a,b\n"):
+        with pytest.raises(ValueError, match=r"t.csv: .*(never closed|Expected 2 columns)"):
+            read(write(broken, "t.csv"), column="text")
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.tsv.gz", "t.jsonl", "t.parquet"])
+def test_tables_need_a_column(tmp_path, write, name, threads):
+    frame, path = pd.DataFrame({"id": [1, 2, 3], "body": TEXT.splitlines()}), tmp_path / name
+    if name == "t.parquet":
+        frame.to_parquet(path)
+    elif name == "t.jsonl":
+        frame.to_json(path, orient="records", lines=True)
+    else:
+        frame.to_csv(path, index=False, sep="," if name == "t.csv" else "\t")
+    assert read(path, column="body", threads=threads) == CLEAN
+    assert read(io.BytesIO(path.read_bytes()), column="body", format=name.split(".")[1]) == CLEAN
+    for column in (None, "text"):
+        with pytest.raises(ValueError, match="'id', 'body'"):
+            read(path, column=column)
+
+
+def test_null_cells(write, tmp_path):
+    pq.write_table(pa.table({"text": ["a", None]}), tmp_path / "t.parquet")
+    for path in (tmp_path / "t.parquet", write(json.dumps({"text": "a"}) + "\n{}\n", "t.jsonl")):
+        assert read(path, column="text", missing="empty") == [["a"], []]
+        with pytest.raises(ValueError, match="row 1 is missing"):
+            read(path, column="text")
+
+
+COLUMNS = [
+    pd.Series,
+    lambda v: pd.Series(v, dtype=object),
+    pl.Series,
+    pa.array,
+    lambda v: pa.chunked_array([v, v])[: len(v)],
+]
+
+
+@pytest.mark.parametrize("column", COLUMNS)
+def test_columns(column, threads):
+    texts, lists = ["a b", "", "c\nd", None, "北"], [["a", "B"], [], None, ["a"]]
+    assert tokens_of(fc.Corpus.from_texts(column(texts), missing="empty")) == [
+        ["a", "b"],
+        [],
+        ["c", "d"],
+        [],
+        ["北"],
+    ]
+    assert tokens_of(fc.Corpus.from_tokens(column(lists), missing="empty")) == [
+        ["a", "B"],
+        [],
+        [],
+        ["a"],
+    ]
+    with pytest.raises(ValueError, match="row 3 is missing"):
+        fc.Corpus.from_texts(column(texts))
+    with pytest.raises(ValueError, match="row 2 is missing"):
+        fc.Corpus.from_tokens(column(lists))
+    with pytest.raises(TypeError, match="must hold lists"):
+        fc.Corpus.from_tokens(column(["a"]))
+
+
+def test_categories_and_frames():
+    for column in (
+        pd.Series(["a", "b", "a"], dtype="category"),
+        pl.Series(["a", "b", "a"], dtype=pl.Categorical),
+    ):
+        assert tokens_of(fc.Corpus.from_texts(column)) == tokens_of(corpus_of("a", "b", "a"))
+    for frame in (pd.DataFrame, pl.DataFrame, pa.table):
+        with pytest.raises(TypeError, match="one of its columns"):
+            fc.Corpus.from_texts(frame({"text": ["a"]}))
+    with pytest.raises(TypeError, match="row 1 must be a string"):
+        fc.Corpus.from_texts(pd.Series(["a", 5]))
+
+
+def test_a_missing_extra_names_its_command():
+    with pytest.raises(ImportError, match=r'pip install "\.\[zh\]"'):
+        extras.require("not_installed", "zh")

@@ -1,0 +1,183 @@
+import io
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction import text as theirs
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+
+from fastcooc import sklearn as ours
+from fastcooc.sklearn import vectorizers
+from tests.helpers import planted_texts
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
+
+PARTS = [
+    "aa",
+    "AA",
+    "the",
+    "b",
+    "İstanbul",
+    "ΟΔΟΣ",
+    "'Σ",
+    "café",
+    "e\u0301e",
+    "北京",
+    "北",
+    "x_1",
+    "\0",
+    "😀",
+]
+GAPS = [" "] * 6 + ["  ", "\n", "\t ", "-", "\xa0", "\x1f"]
+texts = st.lists(
+    st.lists(st.sampled_from(PARTS + GAPS), max_size=20).map("".join) | st.text(max_size=12),
+    min_size=1,
+    max_size=6,
+)
+COUNT_OPTIONS = {
+    "lowercase": [False],
+    "analyzer": ["char", "char_wb", "word", str.split],
+    "ngram_range": [(1, 2), (2, 3), (3, 3), (5, 6)],
+    "stop_words": ["english", ["aa", "北京", "AA"]],
+    "strip_accents": ["ascii", "unicode"],
+    "preprocessor": [str.upper, None, None],
+    "token_pattern": [r"\w+", *[r"(?u)\b\w\w+\b"] * 3],
+    "min_df": [2, 0.3, 1],
+    "max_df": [2, 0.8, 1.0],
+    "max_features": [1, 3, 20],
+    "binary": [True],
+    "dtype": [np.float32, np.float64, np.int32],
+    "vocabulary": [["aa", "the aa", " aa", "never"], None, None],
+}
+TFIDF_OPTIONS = {
+    "norm": ["l1", None],
+    "use_idf": [False],
+    "smooth_idf": [False],
+    "sublinear_tf": [True],
+}
+
+
+def options(choices):
+    names = st.lists(st.sampled_from(list(choices)), max_size=5, unique=True)
+    return names.flatmap(
+        lambda some: st.fixed_dictionaries({n: st.sampled_from(choices[n]) for n in some})
+    )
+
+
+@pytest.fixture(autouse=True)
+def always_scan(monkeypatch):
+    monkeypatch.setattr(vectorizers, "LITTLE_TEXT", 0)
+
+
+def assert_alike(found, expected):
+    assert (type(found), found.dtype, found.shape) == (
+        type(expected),
+        expected.dtype,
+        expected.shape,
+    )
+    np.testing.assert_allclose(
+        found.toarray(),
+        expected.toarray(),
+        rtol=20 * np.finfo(np.result_type(found.dtype, np.float32)).eps,
+    )
+
+
+def assert_drop_in(name, chosen, first, second):
+    mine, reference = getattr(ours, name)(**chosen), getattr(theirs, name)(**chosen)
+    try:
+        expected = reference.fit_transform(first)
+    except ValueError:
+        with pytest.raises(ValueError, match=r"empty vocabulary|no terms remain|min_df"):
+            mine.fit_transform(first)
+        return
+    assert_alike(mine.fit_transform(first), expected)
+    assert mine.vocabulary_ == reference.vocabulary_
+    assert vars(mine).keys() == vars(reference).keys()
+    if hasattr(reference, "idf_"):
+        np.testing.assert_allclose(mine.idf_, reference.idf_, rtol=1e-6)
+        if not np.isfinite(reference.idf_).all():
+            return
+    assert_alike(mine.transform(second), reference.transform(second))
+
+
+@settings(max_examples=300)
+@given(options(COUNT_OPTIONS), texts, texts)
+def test_counts_are_scikit_learns(chosen, first, second):
+    assert_drop_in("CountVectorizer", chosen, first, second)
+
+
+@settings(max_examples=300)
+@given(options(COUNT_OPTIONS | TFIDF_OPTIONS), texts, texts)
+def test_weights_are_scikit_learns(chosen, first, second):
+    assert_drop_in("TfidfVectorizer", chosen, first, second)
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+@pytest.mark.parametrize(
+    "chosen",
+    [{"max_features": 333, "ngram_range": (1, 2)}, {"analyzer": "char_wb", "ngram_range": (2, 4)}],
+)
+def test_many_ties_and_many_chunks(name, chosen, threads):
+    documents = planted_texts(count=150)
+    assert_drop_in(name, chosen, documents, documents[:3])
+
+
+def test_every_kind_of_input(write):
+    documents = ["aa bb", "bb café \ud800"]
+    expected = theirs.TfidfVectorizer().fit_transform(documents)
+    raw = [b"aa bb", "bb café".encode()]
+    for kind, given_ in [
+        ("content", iter(documents)),
+        ("content", pd.Series(["aa bb", "bb café"])),
+        ("content", raw),
+        ("file", map(io.BytesIO, raw)),
+        ("filename", [write(data, str(i)) for i, data in enumerate(raw)]),
+    ]:
+        assert_alike(ours.TfidfVectorizer(input=kind).fit_transform(given_), expected)
+
+
+def test_a_subclass_keeps_its_analyzer():
+    class Reversing(ours.TfidfVectorizer):
+        def build_analyzer(self):
+            return lambda text: [text[::-1]]
+
+    assert Reversing().fit(["ab"]).get_feature_names_out().tolist() == ["ba"]
+
+
+def test_mistakes():
+    with pytest.raises(NotFittedError):
+        ours.TfidfVectorizer().transform(["aa"])
+    for chosen, documents in [
+        ({}, "one text"),
+        ({}, ["aa", np.nan]),
+        ({"norm": "l3"}, ["aa"]),
+        ({"ngram_range": (2, 1)}, ["aa"]),
+    ]:
+        with pytest.raises(ValueError, match=r"string|nan|norm|ngram_range"):
+            ours.TfidfVectorizer(**chosen).fit(documents)
+
+
+def test_clone_pickle_and_grid_search(monkeypatch):
+    monkeypatch.undo()
+    documents = planted_texts(count=200)
+    labels = [text[1] for text in documents]
+    fitted = clone(ours.TfidfVectorizer(min_df=2)).fit(documents)
+    expected = theirs.TfidfVectorizer(min_df=2).fit(documents).transform(documents[:1])
+    assert_alike(pickle.loads(pickle.dumps(fitted)).transform(documents[:1]), expected)
+    grid = {"tfidfvectorizer__ngram_range": [(1, 1), (1, 2)]}
+    search = GridSearchCV(
+        make_pipeline(ours.TfidfVectorizer(), MultinomialNB()), grid, cv=2, n_jobs=2
+    )
+    assert search.fit(documents, labels).best_score_ == 1
+
+
+def test_every_letter_with_a_case():
+    cased = [c for c in map(chr, range(0x20000)) if c.lower() != c and c not in "İΣ"]
+    assert_drop_in("CountVectorizer", {}, [f"a{c}a {c} {c}{c}" for c in cased], ["aa"])
