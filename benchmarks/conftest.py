@@ -13,6 +13,7 @@ import fastcooc as fc
 OURS = "fastcooc"
 TIMES = defaultdict(dict)
 NOTES = []
+LAST = {}  # our latest result, for its peers to be checked against
 
 
 def pytest_addoption(parser):
@@ -20,6 +21,8 @@ def pytest_addoption(parser):
     parser.addoption("--eval", type=Path, help="a folder of the public evaluation sets")
     parser.addoption("--chinese", type=Path, help="a file of Chinese with spaces between words")
     parser.addoption("--stanford", type=Path, help="the folder of GloVe's built programs")
+    parser.addoption("--language", choices=["en", "zh"], default="en", help="of the corpus")
+    parser.addoption("--dim", type=int, default=100, help="for the trainers")
     parser.addoption("--threads", type=int, default=2)
 
 
@@ -52,16 +55,17 @@ def race(benchmark, request, contender, threads):
     settings = [f"{k}={v}" for k, v in request.node.callspec.params.items() if k != "contender"]
     job = benchmark.group = " ".join([request.node.originalname.removeprefix("test_"), *settings])
 
-    def race(ours, theirs, same, rounds=5, peer_rounds=3):
+    def race(ours, theirs, same, rounds=5, peer_rounds=3, warm=True):
         with threadpool_limits(threads):
             if contender == OURS:
-                result = benchmark.pedantic(ours, rounds=rounds, warmup_rounds=1)
+                LAST.clear()
+                LAST[job] = benchmark.pedantic(ours, rounds=rounds, warmup_rounds=int(warm))
             else:
                 result = benchmark.pedantic(theirs, rounds=peer_rounds)
-                assert same(result, ours())
         if benchmark.stats:
             TIMES[job][contender] = benchmark.stats.stats.min
-        return result
+        if contender != OURS:
+            assert same(result, LAST[job] if job in LAST else ours())
 
     return race
 

@@ -63,7 +63,10 @@ def test_text_to_glove_records(race, text, stanford, tmp_path, threads):
     def same(*folders):
         (a, words), (b, our_words) = map(fc.load_matrix, folders)
         order = our_words.encode(words.words)
-        return len(words) == len(our_words) and abs(a - b[order][:, order]).max() < 1e-8
+        b = b[order][:, order].sorted_indices()  # Stanford's sums of floats carry their rounding
+        return np.array_equal(a.indices, b.indices) and np.allclose(
+            a.data, b.data, rtol=1e-9, atol=0
+        )
 
     race(ours, theirs, same, rounds=2, peer_rounds=1)
 

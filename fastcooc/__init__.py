@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from fastcooc.linalg.search import nearest as nearest
     from fastcooc.linalg.search import similar_pairs as similar_pairs
     from fastcooc.linalg.svd import truncated_svd as truncated_svd
+    from fastcooc.models.glove import train_glove as train_glove
     from fastcooc.models.svd import train_svd as train_svd
+    from fastcooc.models.word2vec import train_word2vec as train_word2vec
     from fastcooc.store import load as load
     from fastcooc.store import load_matrix as load_matrix
     from fastcooc.store import save as save
@@ -47,6 +49,8 @@ _MODULES = {
     "linalg.pairwise": ["cosine_similarity", "euclidean_distance"],
     "linalg.search": ["Index", "nearest", "similar_pairs"],
     "linalg.svd": ["truncated_svd"],
+    "models.glove": ["train_glove"],
+    "models.word2vec": ["train_word2vec"],
     "models.svd": ["train_svd"],
     "store": ["load", "load_matrix", "save"],
     "text.corpus": ["Corpus"],

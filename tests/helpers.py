@@ -70,10 +70,13 @@ def lists_of(corpus):
     return [corpus[d].tolist() for d in range(len(corpus))]
 
 
-def planted_texts(groups=6, size=8, count=1500, length=12):
-    """Each document draws its words from one group: g0w0, g0w1, ..."""
+def planted_texts(groups=6, size=8, count=1500, length=12, stray=0.0):
+    """Each document draws its words from one group, a stray share aside: g0w0, g0w1, ..."""
     rng = np.random.default_rng(0)
     return [
-        " ".join(f"g{group}w{word}" for word in rng.integers(size, size=length))
+        " ".join(
+            f"g{rng.integers(groups) if stray and rng.random() < stray else group}w{word}"
+            for word in rng.integers(size, size=length)
+        )
         for group in rng.integers(groups, size=count)
     ]

@@ -24,7 +24,7 @@ def run(capsys, monkeypatch, tmp_path):
 
 @pytest.fixture
 def corpus(write):
-    return fc.Corpus.from_files(write("\n".join(planted_texts())))
+    return fc.Corpus.from_files(write("\n".join(planted_texts(stray=0.1))))
 
 
 def test_train_and_query(run, corpus, write):
@@ -82,6 +82,7 @@ def test_demo_and_bench(run, corpus):
         ("train text.txt -o text.txt", "will not be replaced"),
         ("train text.txt -o v --dim 0", "--dim"),
         ("train text.txt -o v --min-count 99999", "--min-count"),
+        ("train text.txt -o v --epochs 3", "does not apply"),
         ("train - -o v", "no words"),
         ("similar . king", "not a fastcooc folder"),
         ("collocates text.txt g1w11", "did you mean 'g1w1'"),
@@ -106,3 +107,10 @@ def test_other_tools_formats(run, corpus, write):
     run("train text.txt -o v.bin.gz --dim 6")
     run("convert v.bin.gz v.glove --format glove")
     assert run("similar v.glove g0w0") == run("similar v.bin.gz g0w0")
+
+
+@pytest.mark.parametrize("method", ["word2vec --architecture cbow", "glove --x-max 20"])
+def test_other_trainers(run, corpus, method):
+    run(f"train text.txt -o v --dim 16 --epochs 9 --method {method}")
+    assert "epoch 9: loss" in run.errors
+    assert run("similar v g2w0")[0][0][:2] == "g2"

@@ -126,6 +126,7 @@ def test_awkward_tables(write):
         [["null"]],
     )
     assert read(write('id\ttext\n1\t"a\n2\tb\n', "t.tsv"), column="text") == [["a"], ["b"]]
+    assert read(write("ID,Text\n1,a\n  \n2,b\n", "t.csv"), column="text") == [["a"], ["b"]]
     for broken in ('id,text\n1,"a\n2,b\n', "id,text\n1,a,b\n"):
         with pytest.raises(ValueError, match=r"t.csv: .*(never closed|Expected 2 columns)"):
             read(write(broken, "t.csv"), column="text")

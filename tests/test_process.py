@@ -108,7 +108,17 @@ def test_an_install_with_nowhere_to_cache(tmp_path):
     assert python("-c", code, cwd=tmp_path, **nowhere) == f"{tmp_path}/fastcooc/__init__.py [1 2]\n"
 
 
-KERNEL_TESTS = ["text", "counting", "weighting", "search", "svd", "vectors", "formats", "sklearn"]
+KERNEL_TESTS = [
+    "text",
+    "counting",
+    "weighting",
+    "search",
+    "svd",
+    "vectors",
+    "trainers",
+    "formats",
+    "sklearn",
+]
 X86 = platform.machine() in ("x86_64", "AMD64")
 MODES = {
     "bounds": ({"NUMBA_BOUNDSCHECK": "1"}, KERNEL_TESTS, True),

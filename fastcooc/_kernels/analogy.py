@@ -44,7 +44,7 @@ def answer(
             if mask:
                 store(scratch, 0, scores)
             while mask:
-                lane = lowest_bit(mask)
+                place = lowest_bit(mask)
                 mask &= mask - 1
-                if at + lane < len(roles) and roles[at + lane] not in (a, b, c, NO_ANSWER):
-                    offer(best, row, first + at + lane, scratch[lane])
+                if at + place < len(roles) and roles[at + place] not in (a, b, c, NO_ANSWER):
+                    offer(best, row, first + at + place, scratch[place])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from numpy import uint64, uintp
+from numpy import int64, uint64, uintp
 
 from fastcooc._kernels.jit import inline
 from fastcooc._kernels.simd import count_bits, lowest_bit
@@ -38,3 +38,9 @@ def scramble(seed: Any, counter: Any) -> Any:
     bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
     return bits ^ (bits >> uint64(31))
+
+
+@inline
+def below(bits: Any, bound: int) -> Any:
+    """Turn the high half of some random bits into a number from 0 to ``bound - 1``."""
+    return int64((bits >> uint64(32)) * uint64(bound) >> uint64(32))

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from numpy import float64, int32, int64
 
-from fastcooc._kernels.jit import reduction
+from fastcooc._kernels.jit import inline, reduction
+from fastcooc._kernels.simd import fma
 
+EXP_RANGE = 8.0
 MANTISSA_BITS = 52
 SQRT_HALF_BITS = float64(math.sqrt(0.5)).view(int64)
 LN2 = math.log(2)
@@ -26,3 +29,15 @@ def log(x: float) -> float:
     for term in ATANH_SERIES:
         series = series * (s * s) + term
     return float64(int32(exponent)) * LN2 + s * series
+
+
+@inline
+def small_exp(x: Any) -> Any:
+    """Return e^x within 1e-4, lane by lane, for float32 within `EXP_RANGE` of 0."""
+    y = x * (1 / 16)
+    series = fma(y, 1 / 720, 1 / 120)
+    for term in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        series = fma(series, y, term)
+    for _ in range(4):
+        series = series * series
+    return series

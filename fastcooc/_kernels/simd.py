@@ -20,6 +20,7 @@ _features = get_host_cpu_features() if config.CPU_FEATURES is None else config.C
 FEATURES = frozenset(name[1:] for name in _features.split(",") if name.startswith("+"))
 REGISTER_BYTES = 64 if "avx512bw" in FEATURES else 32 if "avx" in FEATURES else 16
 REGISTERS = 32 if FEATURES & {"avx512bw", "neon"} else 16
+FLOATS = max(REGISTER_BYTES // 4, 8)  # the float32 lanes that loops over a row take at a time
 HAS_BYTE_PAIRS = "avx2" in FEATURES
 
 I1, I8, I16, I32, I64 = map(ir.IntType, (1, 8, 16, 32, 64))
@@ -115,15 +116,21 @@ def load_word(_: Any, data: Any, index: Any) -> Any:
     return types.uint64(data, index), emit
 
 
-@_operation
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to fetch an element's cache line. An index out of bounds is harmless."""
+def _define_prefetch(for_writing: bool) -> Callable[..., Any]:
+    @_operation
+    def fetch(_: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+            address, intent = _address(context, builder, sig, args, I8, 0), I32(int(for_writing))
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, intent, I32(3), I32(1))
 
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
-        address = _address(context, builder, sig, args, I8, 0)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
+        return types.void(array, index), emit
 
-    return types.void(array, index), emit
+    return fetch
+
+
+# Each starts to fetch an element's cache line; an index out of bounds is harmless.
+prefetch = _define_prefetch(False)
+claim = _define_prefetch(True)  # also takes the line from other cores, as a write would
 
 
 @_operation
@@ -217,6 +224,34 @@ def _define_comparison(relation: str) -> Callable[..., Any]:
 equal = _define_comparison("==")
 differs = _define_comparison("!=")
 at_least = _define_comparison(">=")
+
+
+@_operation
+def totals(_: Any, vectors: Any) -> Any:
+    """Return eight lanes: the sum of each of up to eight float vectors, and then zeros."""
+    result = Vector(vectors.dtype.dtype, 8)
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        def add_picks(a: Any, b: Any, picks: list[int], gap: int) -> Any:
+            masks = (ir.VectorType(I32, 8)([pick + skip for pick in picks]) for skip in (0, gap))
+            return builder.fadd(*(builder.shuffle_vector(a, b, mask) for mask in masks))
+
+        level = cgutils.unpack_tuple(builder, args[0])
+        if vectors.dtype.lanes == 16:
+            level = [add_picks(v, v, list(range(8)), 8) for v in level]
+        level += [level[0].type(None)] * (8 - len(level))
+        for _ in range(2):  # neighbours, within each half of a register
+            pairs = zip(level[::2], level[1::2], strict=True)
+            level = [add_picks(a, b, [0, 2, 8, 10, 4, 6, 12, 14], 1) for a, b in pairs]
+        return add_picks(level[0], level[1], [0, 1, 2, 3, 8, 9, 10, 11], 4)
+
+    return (result(vectors), emit) if vectors.dtype.lanes in (8, 16) else None
+
+
+@_operation
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    """Return one lane."""
+    return vector.dtype(vector, types.int64), lambda _, b, __, args: b.extract_element(*args)
 
 
 @_operation

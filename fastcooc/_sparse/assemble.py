@@ -22,8 +22,8 @@ from fastcooc._sparse.csr import to_scipy
 
 
 def concatenate(
-    produce: Callable[[slice], Sequence[Array]],
-    pieces: Sequence[slice],
+    produce: Callable[[Any], Sequence[Array]],
+    pieces: Sequence[Any],
     outputs: Sequence[Array],
     pool: Pool,
     stage: str | None = None,

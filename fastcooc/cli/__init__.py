@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import signal
 import sys
@@ -16,6 +17,10 @@ from fastcooc.cli.output import plain
 def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit status. A user's mistake gets one line."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file or a pipe gets UTF-8, whatever the locale
+        sys.stdout.reconfigure(
+            encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace"
+        )
     previous = signal.signal(
         signal.SIGTERM, lambda number, _: sys.exit(128 + number)
     )  # to clean up

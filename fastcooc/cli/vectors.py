@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -20,7 +21,6 @@ from fastcooc.cli.options import (
     Texts,
     TopN,
     TrainingReading,
-    Window,
     Work,
     claim,
     typed_word,
@@ -56,14 +56,40 @@ def train(
     texts: Texts,
     output: VectorOutput,
     reading: TrainingReading,
+    method: Annotated[Literal["svd", "word2vec", "glove"], Option(help="How to train.")] = "svd",
     dim: Annotated[int, Option(min=1, help="The number of dimensions.")] = 100,
-    window: Window = 5,
+    window: Annotated[int | None, Option(min=1, help="By default 5, or 10 for glove.")] = None,
+    epochs: Annotated[
+        int | None, Option(min=1, help="By default 5 for word2vec, 15 for glove.")
+    ] = None,
+    learning_rate: Annotated[float | None, Option(help="For word2vec and glove.")] = None,
+    architecture: Annotated[
+        Literal["skipgram", "cbow"] | None, Option(help="For word2vec.")
+    ] = None,
+    negative: Annotated[int | None, Option(min=1, help="Counter-examples, for word2vec.")] = None,
+    subsample: Annotated[float | None, Option(help="For svd and word2vec.")] = None,
+    x_max: Annotated[float | None, Option(help="The count of full weight, for glove.")] = None,
     seed: Seed = 0,
 ) -> None:
     """Train word vectors."""
+    trainer = getattr(fc, f"train_{method}")
+    accepted = inspect.signature(trainer).parameters
+    given: dict[str, Any] = {
+        "window": window,
+        "epochs": epochs,
+        "learning_rate": learning_rate,
+        "architecture": architecture,
+        "negative": negative,
+        "subsample": subsample,
+        "x_max": x_max,
+    }
+    options = {name: value for name, value in given.items() if value is not None}
+    for name in options.keys() - accepted.keys():
+        raise ValueError(f"--{name.replace('_', '-')} does not apply to --method {method}")
+    if "callback" in accepted:
+        options["callback"] = lambda epoch, loss: remark(f"epoch {epoch}: loss {loss:.5f}")
     output.claim(texts)
-    vectors = fc.train_svd(reading.read(texts), dim, window=window, rng=seed, **reading.run)
-    output.save(vectors)
+    output.save(trainer(reading.read(texts), dim, rng=seed, **options, **reading.run))
 
 
 @command

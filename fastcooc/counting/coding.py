@@ -13,6 +13,7 @@ class Coding:
 
     def __init__(self, corpus: Corpus, *, keep_unknown: bool = False) -> None:
         self.words = np.flatnonzero(corpus.counts).astype(np.int32)
+        self.counts = corpus.counts[self.words]
         self.width = len(self.words)
         hole, dropped = self.width, self.width + 1
         table = np.full(len(corpus.vocabulary) + 2, dropped, np.uint32)

@@ -61,7 +61,7 @@ def collocates(
     counts = cooccurrence(corpus, reach, targets=targets, threads=threads, progress=progress)
     coding, totals = Coding(corpus), np.zeros(len(names))
     with Pool(threads) as pool:
-        stream = make_stream(corpus.ids, corpus.offsets, selection(corpus, coding, None, 0), pool)
+        stream = make_stream(corpus, selection(coding), pool).codes
         by_code = np.zeros(coding.width, np.int64)
         add_neighbour_totals(stream, reach, by_code)
         totals[coding.words] = by_code

@@ -90,10 +90,13 @@ def cooccurrence(
         raise ValueError("n-grams overlap, so they have no distances; use window=None")
     rows = slice(None) if targets is None else corpus.vocabulary.require(targets)
     coding = Coding(corpus, keep_unknown=unknown == "keep" and window is not None)
-    rule = selection(corpus, coding, subsample, checks.seed(rng) if subsample else 0)
+    rule = selection(coding)
+    if subsample is not None:
+        keep = np.sqrt(subsample * coding.counts.sum() / coding.counts)
+        rule = selection(coding, checks.seed(rng), keep)
 
     with Pool(threads, progress) as pool:
-        stream, offsets = make_stream(corpus.ids, corpus.offsets, rule, pool), corpus.offsets
+        stream, offsets = make_stream(corpus, rule, pool).codes, corpus.offsets
         if window is None:
             stream, offsets = _distinct(stream, coding, pool)
         bounds, places = group_places(stream, coding.width, LOOKAHEAD, pool)
@@ -125,7 +128,11 @@ def cooccurrence(
 def _distinct(stream: Array, coding: Coding, pool: Pool) -> tuple[Array, Array]:
     """Keep one of each word in each document of a stream. Return that stream and its offsets."""
     documents = Corpus.from_ids(
-        stream[1:].view(np.int32), None, coding.width, int(END.view(np.int32)), threads=pool.threads
+        stream[1:-1].view(np.int32),
+        None,
+        coding.width,
+        int(END.view(np.int32)),
+        threads=pool.threads,
     )
     held = term_counts(documents, threads=pool.threads)
     return frozen(np.insert(held.indices.astype(np.uint32), held.indptr, END)), held.indptr

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -16,20 +14,12 @@ from fastcooc._sparse.csr import as_csr
 from fastcooc.counting.association import ppmi
 from fastcooc.counting.cooccurrence import cooccurrence
 from fastcooc.linalg.svd import truncated_svd
-from fastcooc.text.corpus import Corpus, CorpusLike, as_corpus
+from fastcooc.models.training import NO_PAIRS, Subsample, subsample_rate
+from fastcooc.text.corpus import CorpusLike, as_corpus
 from fastcooc.vectors.word_vectors import WordVectors
 
-SUBSAMPLE = 1e-4
-NEVER_SAMPLED = 100  # by default, a word that occurs no more often keeps every token
 NULL = 1e-6  # a singular value under this share of the greatest carries no dimension
 UNSEEN = 1e-4  # a word keeping less of its row's length lies outside the dimensions
-
-
-def subsample_rate(corpus: Corpus, subsample: float | Literal["auto"] | None) -> float | None:
-    """Resolve ``"auto"`` to a rate that thins frequent words but cannot empty a small corpus."""
-    if subsample == "auto":
-        return max(SUBSAMPLE, NEVER_SAMPLED / max(int(corpus.counts.sum()), 1))
-    return None if subsample is None else checks.positive("subsample", subsample)
 
 
 def train_svd(
@@ -38,7 +28,7 @@ def train_svd(
     *,
     window: int | None = 5,
     weighting: str | ArrayLike | None = None,
-    subsample: float | Literal["auto"] | None = "auto",
+    subsample: Subsample = "auto",
     smoothing: float = 0.75,
     shift: float = 1.0,
     power: float = 0.0,
@@ -78,7 +68,7 @@ def train_svd(
         corpus, window, weighting, subsample=rate, rng=random, threads=threads, progress=progress
     )
     if not counts.nnz:
-        raise ValueError("there are no pairs to train on: no document has two known words together")
+        raise ValueError(NO_PAIRS)
     weights = ppmi(counts, smoothing, shift, threads=threads, progress=progress)
     del counts
     if not weights.nnz:

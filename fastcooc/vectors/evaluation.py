@@ -5,8 +5,10 @@ from __future__ import annotations
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import repeat
 
 import numpy as np
 
@@ -76,7 +78,7 @@ def _rating(fields: list[str]) -> float | None:
     """Return the first number after the two words. SimLex has a part of speech before it."""
     for text in fields[2:4]:
         try:
-            rating = float(text.replace(",", "."))
+            rating = float(unicodedata.normalize("NFKC", text).replace(",", "."))
         except ValueError:
             continue
         return rating if math.isfinite(rating) else None
@@ -88,6 +90,11 @@ def holds_analogies(path: Path) -> bool:
     return not any(_rating(fields) is not None for _, fields in _records(path))
 
 
+def _keys(words: list[str], ignore_case: bool) -> list[str]:
+    cased = map(str.lower, words) if ignore_case else words
+    return list(map(unicodedata.normalize, repeat("NFC"), cased))  # type: ignore[arg-type]
+
+
 def _lookup(
     vectors: WordVectors, limit: int | None, ignore_case: bool
 ) -> tuple[dict[str, int], Array]:
@@ -95,7 +102,7 @@ def _lookup(
     words = list(
         map(str, vectors.words[: None if limit is None else checks.integer("limit", limit)])
     )
-    keys = list(map(str.lower, words)) if ignore_case else words
+    keys = _keys(words, ignore_case)
     ids = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
     if len(ids) == len(keys):
         return ids, np.arange(len(keys))
@@ -103,9 +110,7 @@ def _lookup(
 
 
 def _ids(words: list[str], ids: dict[str, int], ignore_case: bool) -> Array:
-    return np.array(
-        [ids.get(word.lower() if ignore_case else word, -1) for word in words], np.int64
-    )
+    return np.fromiter(map(ids.get, _keys(words, ignore_case), repeat(-1)), np.int64)
 
 
 def _ranks(values: Array) -> Array:
@@ -124,13 +129,15 @@ def evaluate_similarity(
 
     Pairs with a word that is unknown, or past the first ``limit``, are skipped and counted.
     """
-    words, ratings = [], []
+    words, ratings, headed = [], [], False
     for number, fields in _records(path):
         rating = _rating(fields)
         if rating is not None:
             words += fields[:2]
             ratings.append(rating)
-        elif ratings:  # before the first pair, it is a title or a header
+        elif not (ratings or headed):  # a title, or the header
+            headed = len(fields) > 2
+        else:
             raise ValueError(
                 f"{path}, line {number}: expected two words and a rating, got {checks.show(fields)}"
             )

@@ -23,9 +23,10 @@ def _require_column(column: str | None, names: list[str]) -> str:
     listed = ", ".join(map(checks.show, names[:50]))
     if column is None:
         raise ValueError(f"this is a table, so name its text with column= or --column: {listed}")
-    if names.count(column) != 1:
-        raise ValueError(f"{names.count(column)} columns are named {column!r}; it has {listed}")
-    return column
+    matches = [n for n in names if n == column] or [n for n in names if n.lower() == column.lower()]
+    if len(matches) != 1:
+        raise ValueError(f"{len(matches)} columns are named {column!r}; the header is: {listed}")
+    return matches[0]
 
 
 def _whole_lines(source: Source, encoding: str) -> Iterator[str]:
@@ -58,6 +59,7 @@ def _delimited(blocks: Iterable[str], column: str | None, delimiters: str) -> It
         quote_char=delimiters != "\t" and '"',
         newlines_in_values=True,
         ignore_empty_lines=len(names) > 1,  # in a lone column, that is an empty cell
+        invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
     )
     convert = reader.ConvertOptions(column_types={wanted: pa.string()}, include_columns=[wanted])
     held, size, tried, fault = [], 0, 0, ""
@@ -84,17 +86,25 @@ def _delimited(blocks: Iterable[str], column: str | None, delimiters: str) -> It
         if size > LONGEST_ROW:
             break
     if fault:
-        raise ValueError(fault)
+        hint = "; if its cells are quoted, read it as csv" if delimiters == "\t" else ""
+        raise ValueError(fault + hint)
+
+
+def _record(line: str) -> Any:
+    try:
+        return json.loads(line)
+    except ValueError:
+        return None
 
 
 def _json_lines(blocks: Iterable[str], column: str | None) -> Iterator[Any]:
     pa, reader = extras.require("pyarrow", "tables"), extras.require("pyarrow.json", "tables")
     for number, block in enumerate(filter(str.strip, blocks)):
         if number == 0:
-            records = [json.loads(line) for line in block.split("\n", 1000)[:-1] if line.strip()]
+            records = [_record(line) for line in block.split("\n", 1000)[:-1] if line.strip()]
             if not all(isinstance(record, dict) for record in records):
                 raise ValueError("JSON Lines has one object on each line, and this does not")
-            _require_column(column, list(dict.fromkeys(chain.from_iterable(records))))
+            column = _require_column(column, list(dict.fromkeys(chain.from_iterable(records))))
         data = block.encode()
         parse = reader.ParseOptions(
             pa.schema({column: pa.string()}), unexpected_field_behavior="ignore"

@@ -1,0 +1,80 @@
+"""What the trainers of word vectors share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from fastcooc._kernels.embedding import Model, new_model
+from fastcooc._runtime import checks, machine
+from fastcooc._runtime.arrays import Array, frozen
+from fastcooc._runtime.pool import Pool
+from fastcooc.text.corpus import Corpus
+from fastcooc.text.vocabulary import Vocabulary
+from fastcooc.vectors.word_vectors import WordVectors
+
+#: Called after each epoch with its number, from 1, and its mean loss.
+Callback: TypeAlias = Callable[[int, float], object] | None
+Subsample: TypeAlias = float | Literal["auto"] | None
+
+SUBSAMPLE = 1e-4
+NEVER_SAMPLED = 100  # by default, a word that occurs no more often keeps every token
+NO_PAIRS = "there are no pairs to train on: no document has two known words together"
+WORSE = 2  # a loss so many times that of an untrained model has diverged
+
+
+def subsample_rate(corpus: Corpus, subsample: Subsample) -> float | None:
+    """Resolve ``"auto"`` to a rate that thins frequent words but cannot empty a small corpus."""
+    if subsample == "auto":
+        return max(SUBSAMPLE, NEVER_SAMPLED / max(int(corpus.counts.sum()), 1))
+    return None if subsample is None else checks.positive("subsample", subsample)
+
+
+def checked_model(count: int, dim: int, extra: int = 0) -> Model:
+    """Return a model of zeros, if it and the result will fit."""
+    what = f"training {count:,} vectors of {dim:,} dimensions"
+    machine.require_memory(16 * count * (dim + extra), what, "lower dim, or raise min_count")
+    return new_model(count, dim, extra)
+
+
+def scatter(rows: Array, dim: int, spread: float, rng: np.random.Generator) -> None:
+    """Start vectors at uniform noise within ``spread / dim`` of zero."""
+    rows[:, :dim] = (rng.random((len(rows), dim), np.float32) - 0.5) * (2 * spread / dim)
+
+
+def run_epochs(
+    epochs: int,
+    plan: Callable[[int], Sequence[Any]],
+    train: Callable[[Any], tuple[float, int]],
+    untrained_loss: float,
+    callback: Callback,
+    pool: Pool,
+) -> None:
+    """Train on the pieces that ``plan`` gives for each epoch. Each returns a loss and its count."""
+    trained = 0
+    for epoch in range(epochs):
+        loss, count = 0.0, 0
+        for part, size in pool.imap(train, plan(epoch), f"epoch {epoch + 1} of {epochs}"):
+            loss, count = loss + part, count + size
+            if not np.isfinite(loss):
+                break
+        mean, trained = loss / max(count, 1), trained + count
+        if not mean <= WORSE * untrained_loss:
+            raise ValueError(
+                f"training diverged in epoch {epoch + 1} (loss {mean:g}); lower learning_rate"
+            )
+        if callback:
+            callback(epoch + 1, mean)
+    if not trained:
+        raise ValueError(NO_PAIRS)
+
+
+def finish(vocabulary: Vocabulary, ids: Array, rows: Array) -> WordVectors:
+    """Give the trained rows to their ids, and zero vectors to the rest."""
+    if not np.abs(rows).max() < 1e12:
+        raise ValueError("training diverged in its last steps; lower learning_rate")
+    vectors = np.zeros((len(vocabulary), rows.shape[1]), np.float32)
+    vectors[ids] = rows
+    return WordVectors(vocabulary, frozen(vectors))

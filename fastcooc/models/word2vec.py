@@ -1,0 +1,124 @@
+"""Word vectors that learn to predict their neighbours."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from fastcooc._kernels import word2vec as kernels
+from fastcooc._runtime import checks
+from fastcooc._runtime.arrays import Array, frozen
+from fastcooc._runtime.pool import PerThread, Pool, spans
+from fastcooc._runtime.progress import Progress
+from fastcooc.counting.coding import Coding
+from fastcooc.counting.stream import make_stream, selection
+from fastcooc.models import training
+from fastcooc.text.corpus import CorpusLike, as_corpus
+from fastcooc.vectors.word_vectors import WordVectors
+
+NOISE_POWER = 0.75
+LAST_RATE = 1e-4
+WORDS_PER_PART, PIECES_PER_PART = 2000, 4  # the least with which negatives are drawn in parts
+PIECE = 1 << 28  # tokens x neighbours x targets x dimensions
+
+
+def noise_table(counts: Array, rng: np.random.Generator) -> Array:
+    """Return the alias table that draws negatives.
+
+    Its rows weigh the same, and a word's rows lie together. The words are in random order, so
+    equal runs of rows draw nearly disjoint samples of the vocabulary.
+    """
+    order = rng.permutation(len(counts))
+    shares = counts[order] ** NOISE_POWER
+    table = np.empty((len(counts), 3), np.uint32)
+    kernels.build_alias(shares / shares.mean(), np.empty(len(counts), np.int64), table)
+    table[:, 1:] = order[table[:, 1:]]
+    return frozen(table)
+
+
+def train_word2vec(
+    corpus: CorpusLike,
+    dim: int = 100,
+    window: int | None = 5,
+    epochs: int = 5,
+    negative: int = 5,
+    architecture: str = "skipgram",
+    *,
+    subsample: training.Subsample = "auto",
+    learning_rate: float = 0.05,
+    callback: training.Callback = None,
+    rng: checks.Seed = 0,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> WordVectors:
+    """Train float32 word vectors by word2vec with negative sampling.
+
+    Reruns agree exactly with ``threads=1``. More threads share the vectors without locks.
+
+    Parameters
+    ----------
+    window
+        Each centre word looks a random distance up to this. None takes its whole document.
+    negative
+        How many words are drawn as counter-examples to each centre.
+    architecture
+        ``"skipgram"`` predicts from each neighbour, and ``"cbow"`` from their mean.
+    subsample
+        A token of relative frequency f is kept with probability ``sqrt(t / f) + t / f``, afresh in
+        each epoch. ``"auto"`` is as for `train_svd`.
+    learning_rate
+        At the start. It falls in a straight line to 1e-4.
+    callback
+        Called after each epoch with its number and the mean loss of a prediction.
+
+    Examples
+    --------
+    >>> train_word2vec([[0, 1, 2], [0, 3, 2]], dim=8).vectors.shape
+    (4, 8)
+    """
+    dim, epochs = checks.integer("dim", dim), checks.integer("epochs", epochs)
+    negative, first_rate = (
+        checks.integer("negative", negative),
+        checks.positive("learning_rate", learning_rate),
+    )
+    cbow = checks.choice("architecture", architecture, ("skipgram", "cbow")) == "cbow"
+    random, corpus = checks.generator(rng), as_corpus(corpus, threads)
+    longest = int(np.diff(corpus.offsets).max(initial=1))
+    reach = longest if window is None else min(checks.integer("window", window), 2**31)
+    coding, rate = Coding(corpus), training.subsample_rate(corpus, subsample)
+    if not coding.width:
+        raise ValueError(training.NO_PAIRS)
+    rarity = None if rate is None else rate * coding.counts.sum() / coding.counts
+    rule = selection(coding, 0, None if rarity is None else np.sqrt(rarity) + rarity)
+    settings = kernels.Settings(
+        reach, window is not None, negative, cbow, noise_table(coding.counts, random)
+    )
+    model = training.checked_model(coding.width, dim)
+    training.scatter(model.words, dim, 1, random)
+    scratch = PerThread(lambda: kernels.new_scratch(model, negative))
+    shards = spans(len(corpus.ids), PIECE // (min(reach, longest) * (negative + 1) * (dim + 32)))
+    rates = np.linspace(first_rate, min(LAST_RATE, first_rate), epochs * len(shards) + 1).tolist()
+
+    def plan(epoch: int) -> list[tuple[slice, int, int, int]]:
+        sample, order = (
+            checks.seed(random),
+            enumerate(random.permutation(len(shards)), epoch * len(shards)),
+        )
+        return [(shards[i], step, sample, checks.seed(random)) for step, i in order]
+
+    def train(piece: tuple[slice, int, int, int]) -> tuple[float, int]:
+        span, step, sample, seed = piece
+        codes, own = make_stream(corpus, rule._replace(seed=sample), Pool(1), span, reach)
+        falling = rates[step], rates[step + 1]
+        mine = settings._replace(noise=parts[step % len(parts)])
+        return kernels.train(
+            model, mine, codes, (own.start, own.stop), falling, seed, scratch.get()
+        )
+
+    with Pool(threads, progress) as pool:
+        # Pieces that run together draw from different parts, so cores seldom want the same row.
+        most = min(coding.width // WORDS_PER_PART, len(shards) // PIECES_PER_PART)
+        parts = np.array_split(settings.noise, max(min(pool.threads, most), 1))
+        training.run_epochs(epochs, plan, train, (negative + 1) * math.log(2), callback, pool)
+    return training.finish(corpus.vocabulary, coding.words, model.words[:, :dim])

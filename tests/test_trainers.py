@@ -1,0 +1,150 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+import fastcooc as fc
+from fastcooc._kernels import glove, word2vec
+from fastcooc._kernels.counting import END
+from fastcooc._kernels.embedding import new_model
+from fastcooc._runtime.arrays import frozen
+from fastcooc.models import word2vec as driver
+from tests.helpers import corpus_of, planted_texts
+
+ITERATIVE = {
+    "skipgram": fc.train_word2vec,
+    "cbow": partial(fc.train_word2vec, architecture="cbow"),
+    "baskets": partial(fc.train_word2vec, window=None, negative=8),
+    "glove": fc.train_glove,
+}
+TRAINERS = {"svd": fc.train_svd, **ITERATIVE}
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return corpus_of(*planted_texts(stray=0.1))  # GloVe learns nothing from pairs that never meet
+
+
+@pytest.mark.parametrize("name", TRAINERS)
+class TestEveryTrainer:
+    @pytest.mark.parametrize("threads", [1, 3])
+    def test_finds_planted_groups(self, name, corpus, threads, monkeypatch):
+        monkeypatch.setattr(driver, "PIECE", 1 << 20)
+        vectors = TRAINERS[name](corpus, dim=6 if name == "svd" else 19, threads=threads)
+        assert (vectors.words, vectors.vectors.dtype) == (corpus.vocabulary.words, np.float32)
+        for word, hits in zip(vectors, vectors.most_similar_batch(vectors.words, 7), strict=True):
+            assert {hit[:2] for hit, _ in hits} == {word[:2]}
+
+    def test_repeats_on_one_thread(self, name, corpus):
+        first, again = (TRAINERS[name](corpus, dim=5, threads=1).vectors for _ in range(2))
+        np.testing.assert_array_equal(first, again)
+
+    def test_ids_keep_their_rows(self, name):
+        vectors = TRAINERS[name]([[0, 2, 5], [0, 3, 5]] * 9, dim=1 if name != "svd" else 9).vectors
+        assert np.flatnonzero(vectors.any(axis=1)).tolist() == [0, 2, 3, 5]
+
+    @pytest.mark.parametrize("documents", [[[0], [1], []], [[]]])
+    def test_needs_pairs(self, name, documents):
+        with pytest.raises(ValueError, match="no pairs"):
+            TRAINERS[name](documents)
+
+
+@pytest.mark.parametrize("name", ITERATIVE)
+def test_losses_fall_and_are_reported(name, corpus):
+    seen, stages = [], set()
+    ITERATIVE[name](
+        corpus, epochs=3, callback=lambda *s: seen.append(s), progress=lambda s, *_: stages.add(s)
+    )
+    assert [epoch for epoch, _ in seen] == [1, 2, 3]
+    assert 0 < seen[-1][1] < seen[0][1]
+    assert "epoch 3 of 3" in stages
+
+
+@pytest.mark.parametrize("rate", [20, 1e9])
+@pytest.mark.parametrize("name", ITERATIVE)
+def test_divergence_is_an_error(name, corpus, rate):
+    with pytest.raises(ValueError, match="diverged"):
+        ITERATIVE[name](corpus, learning_rate=rate)
+
+
+def test_a_long_document_is_trained_whole(monkeypatch):
+    real, predictions = word2vec.train, []
+    monkeypatch.setattr(driver, "PIECE", 1 << 20)
+    monkeypatch.setattr(word2vec, "train", lambda *a: (r := real(*a), predictions.append(r[1]))[0])
+    ids = np.tile([0, 1, -1, -1, -1, 2], 5000)
+    fc.train_word2vec(ids, 4, window=1, epochs=1, subsample=None)
+    assert len(predictions) > 5
+    assert sum(predictions) == 2 * (15_000 - 1)
+
+
+def test_glove_from_a_matrix_or_records(corpus, tmp_path):
+    counts = fc.cooccurrence(corpus, 10, "harmonic")
+    fc.save(tmp_path / "g", counts, vocabulary=corpus.vocabulary, format="glove")
+    expected = fc.train_glove(corpus, 4, epochs=1, threads=1)
+    for source, words in ((counts, corpus.vocabulary), (tmp_path / "g", None)):
+        found = fc.train_glove(source, 4, epochs=1, threads=1, vocabulary=words)
+        assert found.words == expected.words
+        np.testing.assert_array_equal(found.vectors, expected.vectors)
+
+
+def test_negatives_follow_the_smoothed_counts():
+    counts = np.array([1000, 1, 30, 30, 7, 400])
+    table = driver.noise_table(counts, np.random.default_rng(0))
+    keep = table[:, 0] / 2**32
+    chances = np.bincount(table[:, 1:].T.ravel(), np.r_[keep, 1 - keep]) / len(counts)
+    np.testing.assert_allclose(chances, counts**0.75 / (counts**0.75).sum(), rtol=1e-6)
+
+
+def random_model(dim, extra=0):
+    model = new_model(9, dim, extra)
+    for seed, rows in enumerate(model[:2]):
+        rows[:, :dim] = np.random.default_rng(seed).standard_normal((9, dim)) * dim**-0.25
+    return model
+
+
+@pytest.mark.parametrize("dim", [1, 19, 100])
+@pytest.mark.parametrize("negative", [2, 5])
+@pytest.mark.parametrize("cbow", [False, True])
+def test_a_word2vec_step_is_a_gradient_step(dim, negative, cbow):
+    model, rate = random_model(dim), 0.1
+    words, contexts = (rows[:, :dim].astype(np.float64) for rows in model[:2])
+    stream, around = frozen([END, 1, 2, 3, 4, END], np.uint32), [1, 3, 4]
+    settings = word2vec.Settings(
+        2, False, negative, cbow, driver.noise_table(np.ones(9), np.random.default_rng(0))
+    )
+    work = word2vec.new_scratch(model, negative)
+    loss, count = word2vec.train(model, settings, stream, (2, 3), (rate, rate), 5, work)
+
+    targets = [2, *(t for t in work.targets[0, 1 : negative + 1] if t != 2)]
+    signs = np.array([1] + [-1] * (len(targets) - 1))
+    inputs = words[around].mean(axis=0, keepdims=True) if cbow else words[around]
+    margins = inputs @ contexts[targets].T * signs
+    steps = rate * signs / (1 + np.exp(margins))
+    words[around] += steps @ contexts[targets]
+    np.add.at(contexts, targets, steps.T @ inputs)
+    assert (loss, count) == (pytest.approx(np.log1p(np.exp(-margins)).sum(), rel=1e-5), len(inputs))
+    np.testing.assert_allclose(model.words[:, :dim], words, atol=1e-5)
+    np.testing.assert_allclose(model.contexts[:, :dim], contexts, atol=1e-5)
+    assert not model.words[:, dim:].any()
+
+
+@pytest.mark.parametrize("dim", [1, 19, 112])
+def test_a_glove_step_is_an_adagrad_step(dim):
+    model, rate = random_model(dim, glove.EXTRA), 0.05
+    model.words[:, -3:], model.contexts[:, -3:] = (0.3, 2, 3), (-0.1, 4, 5)
+    w, c = model.words[1].astype(np.float64), model.contexts[4].astype(np.float64)
+    cells = np.array([(4, np.log(6), 0.7)], glove.CELL)
+    runs = glove.Runs(np.int32([1]), np.int64([0]), np.uint8([1]))
+    loss, _ = glove.train(model, cells, runs, np.float32(rate), np.float32(1 / dim))
+
+    gap = w[:dim] @ c[:dim] + w[-3] + c[-3] - np.log(6)
+    assert loss == pytest.approx(0.7 * gap**2 / 2, rel=1e-5)
+    for found, own, other in ((model.words[1], w, c), (model.contexts[4], c, w)):
+        step = rate * 0.7 * gap * other[:dim]
+        state = (
+            own[-3] - 0.7 * gap / own[-1] ** 0.5,
+            own[-2] + np.mean(step**2),
+            own[-1] + (0.7 * gap) ** 2,
+        )
+        np.testing.assert_allclose(found[:dim], own[:dim] - step / own[-2] ** 0.5, atol=1e-6)
+        np.testing.assert_allclose(found[-3:], state, rtol=1e-5)
