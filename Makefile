@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint bench
+.PHONY: demo test quick lint wheel bench
 
 demo: .venv/core
 	$(BIN)/fastcooc demo
@@ -17,6 +17,9 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel:
+	PYTHON=$(PYTHON) bash .ci/wheel
 
 bench: .venv/dev .venv/peers
 	$(BIN)/pytest benchmarks $(ARGS)

@@ -23,6 +23,8 @@ def pytest_addoption(parser):
     parser.addoption("--stanford", type=Path, help="the folder of GloVe's built programs")
     parser.addoption("--language", choices=["en", "zh"], default="en", help="of the corpus")
     parser.addoption("--dim", type=int, default=100, help="for the trainers")
+    parser.addoption("--news", type=Path, help="a smaller text file, for topics")
+    parser.addoption("--large", action="store_true", help="count billions of tokens")
     parser.addoption("--threads", type=int, default=2)
 
 

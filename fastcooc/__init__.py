@@ -11,10 +11,14 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from fastcooc.counting.association import association as association
     from fastcooc.counting.association import ppmi as ppmi
+    from fastcooc.counting.coherence import coherence as coherence
     from fastcooc.counting.collocates import collocates as collocates
+    from fastcooc.counting.combine import add_counts as add_counts
+    from fastcooc.counting.combine import align as align
     from fastcooc.counting.cooccurrence import cooccurrence as cooccurrence
     from fastcooc.counting.documents import document_frequency as document_frequency
     from fastcooc.counting.documents import term_counts as term_counts
+    from fastcooc.counting.stored import load_matrix as load_matrix
     from fastcooc.counting.tfidf import bm25 as bm25
     from fastcooc.counting.tfidf import bm25_statistics as bm25_statistics
     from fastcooc.counting.tfidf import inverse_document_frequency as inverse_document_frequency
@@ -26,11 +30,13 @@ if TYPE_CHECKING:
     from fastcooc.linalg.search import nearest as nearest
     from fastcooc.linalg.search import similar_pairs as similar_pairs
     from fastcooc.linalg.svd import truncated_svd as truncated_svd
+    from fastcooc.models.classes import word_classes as word_classes
     from fastcooc.models.glove import train_glove as train_glove
+    from fastcooc.models.lda import train_lda as train_lda
     from fastcooc.models.svd import train_svd as train_svd
+    from fastcooc.models.topic_model import TopicModel as TopicModel
     from fastcooc.models.word2vec import train_word2vec as train_word2vec
     from fastcooc.store import load as load
-    from fastcooc.store import load_matrix as load_matrix
     from fastcooc.store import save as save
     from fastcooc.text.corpus import Corpus as Corpus
     from fastcooc.text.vocabulary import UnknownWordError as UnknownWordError
@@ -42,6 +48,9 @@ if TYPE_CHECKING:
 _MODULES = {
     "counting.association": ["association", "ppmi"],
     "counting.collocates": ["collocates"],
+    "counting.coherence": ["coherence"],
+    "counting.combine": ["add_counts", "align"],
+    "counting.stored": ["load_matrix"],
     "counting.cooccurrence": ["cooccurrence"],
     "counting.documents": ["document_frequency", "term_counts"],
     "counting.tfidf": ["bm25", "bm25_statistics", "inverse_document_frequency", "tfidf"],
@@ -49,10 +58,13 @@ _MODULES = {
     "linalg.pairwise": ["cosine_similarity", "euclidean_distance"],
     "linalg.search": ["Index", "nearest", "similar_pairs"],
     "linalg.svd": ["truncated_svd"],
+    "models.classes": ["word_classes"],
+    "models.lda": ["train_lda"],
+    "models.topic_model": ["TopicModel"],
     "models.glove": ["train_glove"],
     "models.word2vec": ["train_word2vec"],
     "models.svd": ["train_svd"],
-    "store": ["load", "load_matrix", "save"],
+    "store": ["load", "save"],
     "text.corpus": ["Corpus"],
     "text.vocabulary": ["UnknownWordError", "Vocabulary"],
     "vectors.evaluation": ["evaluate_analogies", "evaluate_similarity"],

@@ -208,6 +208,31 @@ def bm25(counts: Cells, documents: int, k1: float = 1.5, b: float = 0.75) -> Cel
     return cells
 
 
+def coherence(words: Sequence[int], documents: Documents, measure: str, width: int) -> float:
+    """Score one topic from the sets of words in every window."""
+    windows = [
+        set(d[i : i + width]) for d in documents if d for i in range(max(len(d) - width, 0) + 1)
+    ]
+
+    def p(a: int, b: int) -> float:
+        return sum(a in window and b in window for window in windows) / len(windows)
+
+    def npmi(a: int, b: int) -> float:
+        joint = p(a, b) + 1e-12
+        return math.log(joint / (p(a, a) * p(b, b))) / -math.log(joint) if p(a, b) < 1 else 1.0
+
+    pairs = [(later, earlier) for i, later in enumerate(words) for earlier in words[:i]]
+    if measure == "umass":
+        scores = [math.log((p(a, b) + 1e-12) / p(b, b)) for a, b in pairs]
+    elif measure == "npmi":
+        scores = [npmi(a, b) for a, b in pairs]
+    else:
+        vectors = [[npmi(a, b) for b in words] for a in words]
+        total = [sum(column) for column in zip(*vectors, strict=True)]
+        scores = [_cosine(vector, total) for vector in vectors]
+    return sum(scores) / len(scores)
+
+
 def top_terms(cells: Cells, rows: int, topn: int = 10) -> list[list[tuple[int, float]]]:
     """List the heaviest columns of each row."""
     result: list[list[tuple[int, float]]] = [[] for _ in range(rows)]

@@ -11,6 +11,10 @@ settings.load_profile("quick")
 TINY = {
     "_sparse.group": {"SHORTEST": 5, "KEYS_PER_CURSOR": 0},
     "counting.cells": {"PIECE": 4, "CELLS_PER_SUM": 0, "WEIGHING_PIECE": 3},
+    "counting.coherence": {"PIECE": 9, "WORDS_AT_ONCE": 3},
+    "counting.combine": {"PIECE": 5, "FAN_IN": 3},
+    "counting.documents": {"BATCH": 2},
+    "text.draft": {"LIST_PIECE": 3},
     "counting.rows": {"PIECE": 12, "ROW_COST": 1},
     "counting.stream": {"PIECE": 7},
     "linalg.dense_search": {"BLOCK_NUMBERS": 200, "THREAD_WORK": 1, "LITTLE_WORK": 0},

@@ -114,3 +114,22 @@ def test_other_trainers(run, corpus, method):
     run(f"train text.txt -o v --dim 16 --epochs 9 --method {method}")
     assert "epoch 9: loss" in run.errors
     assert run("similar v g2w0")[0][0][:2] == "g2"
+
+
+def test_topics_classes_and_pictures(run, corpus):
+    found = run("topics text.txt -k 6 -n 8 -o t --plot t.png --sweeps 60")
+    assert [len({word[:2] for word in words.split()}) for _, _, words in found] == [1] * 6
+    assert len(fc.load("t")) == 6
+    run("train text.txt -o v --dim 6")
+    assert len({label for _, label in run("classes v -k 6")}) == 6
+    run("plot v g0w0 g0w1 g1w0 g1w1 --pairs --classes 2 -o map.png")
+    assert Path("t.png").read_bytes()[1:4] == Path("map.png").read_bytes()[1:4] == b"PNG"
+
+
+def test_a_small_budget_changes_nothing(run, corpus):
+    run("cooccur text.txt -o m --memory 20KB")
+    assert_same(fc.load("m"), fc.cooccurrence(corpus))
+    run("tfidf text.txt -o m --memory 20KB")
+    assert_same(fc.load("m"), fc.tfidf(fc.term_counts(corpus)))
+    assert run("train text.txt -o v --memory 20KB") == []
+    assert sorted(path.name for path in Path().iterdir()) == ["m", "text.txt", "v"]

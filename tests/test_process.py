@@ -116,6 +116,8 @@ KERNEL_TESTS = [
     "svd",
     "vectors",
     "trainers",
+    "topics",
+    "large",
     "formats",
     "sklearn",
 ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import mmap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -53,3 +54,10 @@ def round_up(size: int, step: int) -> int:
 def snapshot(array: Array, dtype: DTypeLike) -> Array:
     """Return a read-only array to keep: a copy, if the caller could still write to this one."""
     return frozen(np.array(array, dtype, order="C") if array.flags.writeable else array, dtype)
+
+
+def is_mapped(array: Any) -> bool:
+    """Whether an array is a view of a file."""
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(array, mmap.mmap)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from fastcooc._runtime.arrays import Array
+from fastcooc._runtime.arrays import Array, snapshot
 
 T = TypeVar("T")
 Seed: TypeAlias = "int | np.random.Generator | None"
@@ -94,8 +94,8 @@ def integers(name: str, value: Any) -> Array:
 
 
 def boundaries(name: str, value: Any, total: int) -> Array:
-    """Check offsets that cut ``total`` places into runs, and return an int64 copy."""
-    array = integers(name, value).astype(np.int64)
+    """Check offsets that cut ``total`` places into runs. Return them as read-only int64."""
+    array = snapshot(integers(name, value), np.int64)
     if array.ndim != 1 or not array.size or array[0] != 0 or array[-1] != total:
         raise ValueError(f"{name} must run from 0 to {total}, got {show(array)}")
     falls = array[1:] < array[:-1]

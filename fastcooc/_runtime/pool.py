@@ -29,17 +29,20 @@ class Pool(ExitStack):
     block ends, for whatever reason, waiting pieces are dropped and running ones have finished.
     """
 
-    def __init__(self, threads: int | None = None, progress: Progress = None) -> None:
+    def __init__(
+        self, threads: int | None = None, progress: Progress = None, only: str | None = None
+    ) -> None:
         super().__init__()
         self.threads = machine.cores() if threads is None else checks.integer("threads", threads)
         if not (progress is None or isinstance(progress, bool) or callable(progress)):
             raise TypeError(f"progress must be a bool or a function, got {checks.show(progress)}")
         self._report = self.enter_context(bars()) if progress is True else progress
+        self._only = only  # the one stage to report, where its inner stages would flicker
         self._executor: ThreadPoolExecutor | None = None
 
     def report(self, stage: str | None, done: int, total: int | None = None) -> None:
         """Tell the caller how far a named stage has come."""
-        if stage and self._report:
+        if stage and self._report and self._only in (None, stage):
             self._report(stage, done, total)
 
     def map(self, task: Callable[[P], R], pieces: Iterable[P], stage: str | None = None) -> list[R]:

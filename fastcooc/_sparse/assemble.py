@@ -6,9 +6,9 @@ works in its own scratch, learns from the piece before where its own begins, and
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -16,24 +16,25 @@ from scipy import sparse
 from fastcooc._kernels.accumulator import SPARE
 from fastcooc._kernels.csr import Block, Csr
 from fastcooc._runtime import machine
-from fastcooc._runtime.arrays import Array
-from fastcooc._runtime.pool import PerThread, Pool
+from fastcooc._runtime.arrays import INT32_MAX, Array
+from fastcooc._runtime.pool import PerThread, Pool, spans
+from fastcooc._runtime.space import FileArray, Space
 from fastcooc._sparse.csr import to_scipy
+
+COPIED = 1 << 22  # numbers at a time
 
 
 def concatenate(
     produce: Callable[[Any], Sequence[Array]],
     pieces: Sequence[Any],
-    outputs: Sequence[Array],
+    outputs: Sequence[Any],
     pool: Pool,
     stage: str | None = None,
+    start: int = 0,
 ) -> list[int]:
-    """Lay each piece's arrays end to end in ``outputs``, trim those, and return where each began.
-
-    The outputs own their memory and have no views.
-    """
+    """Lay each piece's arrays end to end in ``outputs``, from ``start`` on. Return the edges."""
     begins: list[Future[int]] = [Future() for _ in range(len(pieces) + 1)]
-    begins[0].set_result(0)
+    begins[0].set_result(start)
 
     def place(i: int) -> int:
         try:
@@ -48,10 +49,7 @@ def concatenate(
             output[begin:end] = part
         return begin
 
-    result = pool.map(place, range(len(pieces)), stage)
-    for output in outputs:
-        output.resize(begins[-1].result(), refcheck=False)
-    return result
+    return [*pool.map(place, range(len(pieces)), stage), begins[-1].result()]
 
 
 def block_scratch(cells: int, dtype: Any) -> Callable[[Array], Block]:
@@ -60,33 +58,73 @@ def block_scratch(cells: int, dtype: Any) -> Callable[[Array], Block]:
     return lambda ends: Block(ends, *room.get())
 
 
-def assemble(
-    produce: Callable[[slice, Array], Sequence[Array]],
-    pieces: Sequence[slice],
-    shape: tuple[int, int],
-    bound: int,
-    dtype: Any,
-    pool: Pool,
-    stage: str,
-) -> sparse.csr_array:
-    """Build a matrix of at most ``bound`` cells from runs of rows.
+class Batch(NamedTuple):
+    """Consecutive rows of a result, numbered from 0 and cut into pieces.
 
     ``produce(rows, ends)`` returns the columns and values of those rows, and writes in ``ends``
     where each row ends among them.
     """
-    starts = np.zeros(shape[0] + 1, np.int64)
 
-    def cells_of(rows: slice) -> Sequence[Array]:
-        return produce(rows, starts[1:][rows])
+    produce: Callable[[slice, Array], Sequence[Array]]
+    pieces: Sequence[slice]
+    bound: int  # on the number of cells
 
-    cell_bytes = 4 + np.dtype(dtype).itemsize
+
+def _write(batch: Batch, outputs: Sequence[Any], start: int, pool: Pool, stage: str) -> Array:
+    """Write a batch's cells from ``start`` on, and return ``start`` and where each row ends."""
+    starts = np.full(batch.pieces[-1].stop + 1 if batch.pieces else 1, start)
+    ends = starts[1:]
+    edges = concatenate(
+        lambda rows: batch.produce(rows, ends[rows]), batch.pieces, outputs, pool, stage, start
+    )
+    for rows, begin in zip(batch.pieces, edges, strict=False):
+        ends[rows] += begin
+    return starts
+
+
+def assemble(
+    batch: Batch, width: int, dtype: Any, space: Space, pool: Pool, stage: str
+) -> sparse.csr_array:
+    """Build a matrix: in memory, or in files if the space asks for that."""
+    cell_bytes, bound = 4 + np.dtype(dtype).itemsize, batch.bound
+    if space.on_disk(bound * cell_bytes):
+        return assemble_on_disk([batch], width, dtype, space, pool, stage)
     if bound * cell_bytes > machine.memory() // 2:  # too loose a bound for the system to grant
-        bound = sum(pool.imap(lambda rows: len(cells_of(rows)[0]), pieces, "sizing"))
+
+        def size(rows: slice) -> int:
+            return len(batch.produce(rows, np.empty(rows.stop - rows.start, np.int64))[0])
+
+        bound = sum(pool.imap(size, batch.pieces, "sizing"))
         machine.require_memory(
-            bound * cell_bytes, f"a matrix of {bound:,} cells", "use a smaller vocabulary or window"
+            bound * cell_bytes, f"a matrix of {bound:,} cells", "pass out= to write it to disk"
         )
     columns, values = np.empty(bound, np.int32), np.empty(bound, dtype)
-    begins = concatenate(cells_of, pieces, (columns, values), pool, stage)
-    for rows, begin in zip(pieces, begins, strict=True):
-        starts[1:][rows] += begin
-    return to_scipy(Csr(starts, columns, values, shape[1]))
+    starts = _write(batch, (columns, values), 0, pool, stage)
+    columns.resize(starts[-1], refcheck=False)
+    values.resize(starts[-1], refcheck=False)
+    return to_scipy(Csr(starts, columns, values, width))
+
+
+def assemble_on_disk(
+    batches: Iterable[Batch], width: int, dtype: Any, space: Space, pool: Pool, stage: str
+) -> sparse.csr_array:
+    """Build a mapped matrix, holding one batch at a time."""
+    columns, values = space.array("indices", np.int32), space.array("data", dtype)
+    starts = space.array(None, np.int64)
+    starts.append(np.zeros(1))
+    for batch in batches:
+        starts.append(_write(batch, (columns, values), len(columns), pool, stage)[1:])
+    shape, indices = (len(starts) - 1, width), columns.finish()
+    if len(indices) > INT32_MAX:  # SciPy wants one type for both
+        if space.folder:
+            (space.folder / "indices.npy").unlink()
+        indices = _copied(indices, space.array("indices", np.int64))
+    indptr = _copied(starts.finish(), space.array("indptr", indices.dtype))
+    space.keep({"shape": shape})
+    return to_scipy(Csr(indptr, indices, values.finish(), width))
+
+
+def _copied(source: Array, target: FileArray) -> Array:
+    for span in spans(len(source), COPIED):
+        target.append(source[span])
+    return target.finish()

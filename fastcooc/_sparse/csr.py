@@ -10,13 +10,13 @@ from scipy import sparse
 
 from fastcooc._kernels.csr import Csr, inspect_columns
 from fastcooc._runtime import checks
-from fastcooc._runtime.arrays import INT32_MAX, Array, frozen
+from fastcooc._runtime.arrays import INT32_MAX, Array, frozen, starts_of
 from fastcooc._runtime.pool import Pool, balanced_spans
 
 Matrix: TypeAlias = "sparse.sparray | sparse.spmatrix | ArrayLike"
 
 PIECE = 1 << 21  # cells
-VALUE_TYPES = (np.dtype(np.int64), np.dtype(np.float64), np.dtype(np.float32))
+VALUE_TYPES = tuple(map(np.dtype, (np.int64, np.int32, np.float64, np.float32)))
 
 
 def as_csr(name: str, matrix: Any, pool: Pool) -> Csr:
@@ -33,8 +33,9 @@ def as_csr(name: str, matrix: Any, pool: Pool) -> Csr:
         matrix = to_scipy(as_csr(name, matrix.T, pool)).T.tocsr()
     elif matrix.format != "csr":
         entries = matrix.tocoo()
-        values = entries.data.astype(_value_type(name, entries.dtype), copy=False)
-        matrix = sparse.csr_array((values, entries.coords), shape=entries.shape)
+        matrix = sparse.csr_array(
+            (_summable(name, entries.data), entries.coords), shape=entries.shape
+        )
     return checked_csr(name, matrix.indptr, matrix.indices, matrix.data, matrix.shape, pool)
 
 
@@ -56,9 +57,17 @@ def checked_csr(
         raise ValueError(f"{name} is malformed: it has a column outside 0 to {shape[1] - 1}")
     if all(rising for _, rising in verdicts):
         return matrix
-    tidy = sparse.csr_array((matrix.values, matrix.columns, matrix.starts), shape, copy=True)
+    tidy = sparse.csr_array(
+        (_summable(name, matrix.values), matrix.columns.copy(), matrix.starts.copy()), shape
+    )
     tidy.sum_duplicates()
     return checked_csr(name, tidy.indptr, tidy.indices, tidy.data, shape, pool)
+
+
+def _summable(name: str, values: Array) -> Array:
+    """Return a copy in which the sum of duplicates does not wrap."""
+    dtype = _value_type(name, values.dtype)
+    return values.astype(np.int64 if dtype.kind == "i" else dtype)
 
 
 def _value_type(name: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -78,6 +87,12 @@ def require_finite(name: str, matrix: Csr) -> Csr:
     return matrix
 
 
+def cells_where(matrix: Csr, keep: Array) -> Csr:
+    """Return the matrix of some cells."""
+    starts = frozen(starts_of(keep)[matrix.starts])
+    return Csr(starts, frozen(matrix.columns[keep]), frozen(matrix.values[keep]), matrix.width)
+
+
 def row_spans(matrix: Csr, cells: int = PIECE) -> list[slice]:
     """Cut a matrix into runs of rows with about so many cells."""
     return balanced_spans(matrix.starts, cells)
@@ -86,7 +101,11 @@ def row_spans(matrix: Csr, cells: int = PIECE) -> list[slice]:
 def to_scipy(matrix: Csr) -> sparse.csr_array:
     """Wrap a matrix whose columns are sorted and distinct, with int32 indices if they fit."""
     index = np.int32 if len(matrix.columns) <= INT32_MAX else np.int64
-    arrays = matrix.values, matrix.columns.astype(index, copy=False), matrix.starts.astype(index)
+    arrays = (
+        matrix.values,
+        matrix.columns.astype(index, copy=False),
+        matrix.starts.astype(index, copy=False),
+    )
     result = sparse.csr_array(arrays, shape=(matrix.height, matrix.width))
     result.has_canonical_format = True
     return result

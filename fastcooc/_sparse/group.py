@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastcooc._kernels.csr import Csr, scatter_cells, scatter_places, tally_keys
+from fastcooc._runtime import machine
 from fastcooc._runtime.arrays import Array, ceil_div, frozen, starts_of
 from fastcooc._runtime.pool import Pool, spans
 from fastcooc._sparse.csr import row_spans
@@ -25,12 +26,17 @@ def _cursors(pieces: list[Array], width: int, pool: Pool) -> tuple[Array, Array]
     return starts, np.cumsum(counts, axis=0) - counts + starts
 
 
-def group_places(keys: Array, width: int, spare: int, pool: Pool) -> tuple[Array, Array]:
+def group_places(
+    keys: Array, own: slice, width: int, spare: int, pool: Pool
+) -> tuple[Array, Array]:
     """Return ``starts, places``: key k stands at ``places[starts[k]:starts[k + 1]]``.
 
-    Keys from ``width`` up are left out. ``places`` ends with ``spare`` zeros.
+    Keys outside the span ``own``, or from ``width`` up, are left out.
+    ``places`` ends with ``spare`` zeros.
     """
-    pieces = spans(len(keys), _piece_size(len(keys), width, pool))
+    size = own.stop - own.start
+    cuts = spans(size, _piece_size(size, width, pool))
+    pieces = [slice(own.start + cut.start, own.start + cut.stop) for cut in cuts]
     starts, cursors = _cursors([keys[span] for span in pieces], width, pool)
     places = np.zeros(starts[-1] + spare, np.uint32 if len(keys) < 2**32 else np.int64)
 
@@ -44,6 +50,8 @@ def group_places(keys: Array, width: int, spare: int, pool: Pool) -> tuple[Array
 def transpose(matrix: Csr, pool: Pool) -> Csr:
     """Return the transpose, with sorted columns."""
     size = len(matrix.columns)
+    needed = size * (4 + matrix.values.itemsize)
+    machine.require_memory(needed, f"transposing {size:,} cells", "use fewer rows or columns")
     pieces = row_spans(matrix, _piece_size(size, matrix.width, pool))
     keys = [matrix.columns[matrix.starts[span.start] : matrix.starts[span.stop]] for span in pieces]
     starts, cursors = _cursors(keys, matrix.width, pool)

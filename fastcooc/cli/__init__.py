@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from fastcooc.cli import counting, tour, vectors  # noqa: F401  (they register their commands)
+from fastcooc.cli import counting, topics, tour, vectors  # noqa: F401  (they register their commands)
 from fastcooc.cli.app import app
 from fastcooc.cli.output import plain
 

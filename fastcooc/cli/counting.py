@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import fastcooc as fc
 from fastcooc.cli.app import command
+from fastcooc.cli.counter import Scheduler, counter
 from fastcooc.cli.options import (
     Out,
     Reading,
@@ -38,12 +39,22 @@ class MatrixOutput:
     ] = None
 
     def claim(self, texts: list[str]) -> None:
-        from fastcooc.store import matrix_format
+        from fastcooc.counting.stored import matrix_format
 
         claim(self.out, texts, folder=matrix_format(self.out, self.format) in ("fastcooc", "glove"))
 
-    def save(self, matrix: Any, corpus: fc.Corpus, rows: list[str] | None = None) -> None:
-        fc.save(self.out, matrix, vocabulary=corpus.vocabulary, format=self.format, rows=rows)
+    @property
+    def direct(self) -> Path | None:
+        """The folder that counts can stream into, if the format is fastcooc's."""
+        from fastcooc.counting.stored import matrix_format
+
+        return self.out if matrix_format(self.out, self.format) == "fastcooc" else None
+
+    def save(self, matrix: Any, vocabulary: fc.Vocabulary, rows: Any = None) -> None:
+        fc.save(self.out, matrix, vocabulary=vocabulary, format=self.format, rows=rows)
+        self.tell(matrix)
+
+    def tell(self, matrix: Any) -> None:
         remark(f"wrote {self.out}: {matrix.shape[0]:,} x {matrix.shape[1]:,}, {matrix.nnz:,} cells")
 
 
@@ -52,16 +63,20 @@ def vocab(
     texts: Texts,
     reading: Reading,
     out: Annotated[Path | None, Option("--out", "-o", help="Save it, and do not print it.")] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """List the words and their counts, commonest first."""
     if out:
         claim(out, texts)
-    corpus = reading.read(texts)
+    with counter(texts, reading, scheduler, out) as counted:
+        vocabulary = counted.vocabulary
     if out:
-        fc.save(out, corpus.vocabulary)
-        remark(f"wrote {out}: {len(corpus.vocabulary):,} words")
+        fc.save(out, vocabulary)
+        remark(f"wrote {out}: {len(vocabulary):,} words")
+    elif vocabulary.counts is None:
+        print_rows(zip(vocabulary))
     else:
-        print_rows(zip(corpus.vocabulary, corpus.counts.tolist(), strict=True))
+        print_rows(zip(vocabulary, vocabulary.counts.tolist(), strict=True))
 
 
 @command
@@ -85,15 +100,20 @@ def cooccur(
     ] = False,
     ppmi: Annotated[bool, Option("--ppmi", help="Weigh the counts by PPMI.")] = False,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Count how often words stand near one another."""
     output.claim(texts)
-    corpus = reading.read(texts)
-    span = None if documents else window
-    matrix = fc.cooccurrence(
-        corpus, span, weighting, context, unknown, subsample, rng=seed, **reading.run
-    )
-    output.save(fc.ppmi(matrix, **reading.run) if ppmi else matrix, corpus)
+    rules = {"weighting": weighting, "context": context, "unknown": unknown, "subsample": subsample}
+    direct = None if ppmi else output.direct
+    with counter(texts, reading, scheduler, output.out) as counted:
+        matrix = counted.count(
+            "cooccurrence", window=None if documents else window, rng=seed, out=direct, **rules
+        )
+        if direct:
+            output.tell(matrix)
+        else:
+            output.save(fc.ppmi(matrix, **reading.within) if ppmi else matrix, counted.vocabulary)
 
 
 @command
@@ -116,16 +136,16 @@ def tfidf(
     analyzer: Annotated[
         Literal["word", "char", "char_wb"] | None, Option(help="What n-grams are made of.")
     ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Make the documents x words TF-IDF matrix."""
-    from fastcooc.counting.matrix_files import document_names
-
     output.claim(texts)
-    corpus = reading.read(texts, ngram_range=ngram_range, analyzer=analyzer)
     idf_scheme, row_norm = (None if name == "none" else name for name in (idf, norm))
-    counts = fc.term_counts(corpus, **reading.run)
-    weights = fc.tfidf(counts, tf, idf_scheme, row_norm, **reading.run)
-    output.save(weights, corpus, document_names(len(corpus)))
+    with counter(
+        texts, reading, scheduler, output.out, ngram_range=ngram_range, analyzer=analyzer
+    ) as counted:
+        weights = fc.tfidf(counted.count("term_counts"), tf, idf_scheme, row_norm, **reading.within)
+        output.save(weights, counted.vocabulary, range(weights.shape[0]))
 
 
 @command
@@ -165,12 +185,12 @@ def search(
         asked = fc.term_counts(fc.Corpus.from_texts([query], vocabulary=corpus.vocabulary))
         if not asked.nnz:
             raise ValueError(f"no word of {query!r} is in the text")
-        counts = fc.term_counts(corpus, **reading.run)
+        counts = fc.term_counts(corpus, **reading.within)
         if score == "bm25":
-            weights = fc.bm25(counts, **reading.run)
+            weights = fc.bm25(counts, **reading.within)
         else:
             idf = fc.inverse_document_frequency(counts)
-            weights, asked = fc.tfidf(counts, idf=idf, **reading.run), fc.tfidf(asked, idf=idf)
+            weights, asked = fc.tfidf(counts, idf=idf, **reading.within), fc.tfidf(asked, idf=idf)
         scores = weights @ asked.toarray()[0]
         [hits] = fc.top_terms(scores[None], range(len(scores)), topn)
         wanted = dict(hits)

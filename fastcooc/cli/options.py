@@ -89,9 +89,22 @@ class Reading(Work):
     vocabulary: Annotated[
         Path | None, Option(help="Use the words and tokenizer of an earlier result.")
     ] = None
+    memory: Annotated[
+        str | None, Option(help="Such as 4GB; by default half of what there is. More goes to disk.")
+    ] = None
 
-    def read(self, texts: list[str], **more: Any) -> fc.Corpus:
-        """Read a corpus that has some words."""
+    def __post_init__(self) -> None:
+        from fastcooc._runtime.space import UNLIMITED
+
+        self.memory = self.memory or str(UNLIMITED.limit)
+
+    @property
+    def within(self) -> dict[str, Any]:
+        """The options of a call that can work through files."""
+        return {"memory": self.memory, **self.run}
+
+    def options(self, **more: Any) -> dict[str, Any]:
+        """Return the options of `Corpus.from_files`."""
         from fastcooc.text.input.lines import lines
 
         given: dict[str, Any] = (
@@ -104,7 +117,11 @@ class Reading(Work):
             options["stop_words"] = " ".join(lines(str(self.stop_words))).split()
         if self.vocabulary is not None:
             options["vocabulary"] = fc.Vocabulary.load(self.vocabulary)
-        corpus = fc.Corpus.from_files(texts, **options | self.run)
+        return options
+
+    def read(self, texts: list[str], **more: Any) -> fc.Corpus:
+        """Read a corpus that has some words."""
+        corpus = fc.Corpus.from_files(texts, **self.options(**more) | self.run)
         if not len(corpus.ids):
             raise ValueError(f"there are no words in {', '.join(texts)}")
         if not len(corpus.vocabulary):

@@ -86,6 +86,8 @@ def train(
     options = {name: value for name, value in given.items() if value is not None}
     for name in options.keys() - accepted.keys():
         raise ValueError(f"--{name.replace('_', '-')} does not apply to --method {method}")
+    if "memory" in accepted:
+        options["memory"] = reading.memory
     if "callback" in accepted:
         options["callback"] = lambda epoch, loss: remark(f"epoch {epoch}: loss {loss:.5f}")
     output.claim(texts)

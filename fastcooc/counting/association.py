@@ -8,8 +8,10 @@ from fastcooc._kernels import association as kernels
 from fastcooc._kernels.association import Margins
 from fastcooc._kernels.csr import Block, Csr
 from fastcooc._runtime import checks
+from fastcooc._runtime.files import Path
 from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
+from fastcooc._runtime.space import Memory, Space, workspace
 from fastcooc._sparse.csr import Matrix, as_csr
 from fastcooc.counting.cells import margins, reweigh
 
@@ -26,6 +28,8 @@ def ppmi(
     smoothing: float = 1.0,
     shift: float = 1.0,
     *,
+    memory: Memory = None,
+    out: Path | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> sparse.csr_array:
@@ -48,21 +52,27 @@ def ppmi(
     """
     smoothing = checks.number("smoothing", smoothing, 0, 1)
     shift = checks.number("shift", shift, 1e-20, 1e20)
-    with Pool(threads, progress) as pool:
+    with workspace(memory, out, "matrix") as space, Pool(threads, progress) as pool:
         matrix = as_csr("counts", counts, pool)
         row_sums, column_sums = margins(matrix, pool)
         row_sums *= shift
         column_sums[column_sums > 0] **= smoothing
         sums = Margins(row_sums, column_sums, float(column_sums.sum()))
 
-        def weigh(rows: slice, out: Block) -> int:
-            return kernels.positive_pmi(matrix.rows(rows), sums.of_rows(rows), out)
+        def weigh(rows: slice, block: Block) -> int:
+            return kernels.positive_pmi(matrix.rows(rows), sums.of_rows(rows), block)
 
-        return reweigh(matrix, weigh, pool)
+        return reweigh(matrix, weigh, space, pool)
 
 
 def association(
-    counts: Matrix, measure: str = "pmi", *, threads: int | None = None, progress: Progress = None
+    counts: Matrix,
+    measure: str = "pmi",
+    *,
+    memory: Memory = None,
+    out: Path | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
 ) -> sparse.csr_array:
     """Score each pair that met. The margins are the matrix's own sums.
 
@@ -78,20 +88,20 @@ def association(
     [[0.0, 14.0], [14.0, 0.0]]
     """
     checks.choice("measure", measure, MEASURES)
-    with Pool(threads, progress) as pool:
+    with workspace(memory, out, "matrix") as space, Pool(threads, progress) as pool:
         matrix = as_csr("counts", counts, pool)
         row_sums, column_sums = margins(matrix, pool)
         sums = Margins(row_sums, column_sums, float(column_sums.sum()))
-        return score_pairs(matrix, sums, measure, pool)
+        return score_pairs(matrix, sums, measure, space, pool)
 
 
 def score_pairs(
-    counts: Csr, sums: Margins, measure: str, pool: Pool, *, keep_zeros: bool = False
+    counts: Csr, sums: Margins, measure: str, space: Space, pool: Pool, *, keep_zeros: bool = False
 ) -> sparse.csr_array:
     """Score each pair that met, by the given margins."""
 
-    def weigh(rows: slice, out: Block) -> int:
+    def weigh(rows: slice, block: Block) -> int:
         part = counts.rows(rows), sums.of_rows(rows)
-        return kernels.associate(*part, MEASURES[measure], keep_zeros, out)
+        return kernels.associate(*part, MEASURES[measure], keep_zeros, block)
 
-    return reweigh(counts, weigh, pool)
+    return reweigh(counts, weigh, space, pool)

@@ -11,7 +11,8 @@ from fastcooc._kernels.csr import Block, Csr
 from fastcooc._kernels.weighting import LARGEST, SMALLEST, add_margins
 from fastcooc._runtime.arrays import Array
 from fastcooc._runtime.pool import Pool
-from fastcooc._sparse.assemble import assemble, block_scratch
+from fastcooc._runtime.space import Space
+from fastcooc._sparse.assemble import Batch, assemble, block_scratch
 from fastcooc._sparse.csr import PIECE, row_spans
 
 CELLS_PER_SUM = 8  # each piece has column sums of its own, which must stay small beside it
@@ -41,7 +42,9 @@ def margins(counts: Csr, pool: Pool, *, presence: bool = False) -> tuple[Array, 
     return row_sums, sum(pool.imap(sum_columns, pieces), np.zeros(counts.width))
 
 
-def reweigh(counts: Csr, kernel: Callable[[slice, Block], int], pool: Pool) -> sparse.csr_array:
+def reweigh(
+    counts: Csr, kernel: Callable[[slice, Block], int], space: Space, pool: Pool
+) -> sparse.csr_array:
     """Return the float64 matrix that a kernel writes for runs of rows. It may leave cells out."""
     pieces = row_spans(counts, WEIGHING_PIECE)
     sizes = (counts.starts[rows.stop] - counts.starts[rows.start] for rows in pieces)
@@ -52,5 +55,5 @@ def reweigh(counts: Csr, kernel: Callable[[slice, Block], int], pool: Pool) -> s
         size = kernel(rows, block)
         return block.columns[:size], block.values[:size]
 
-    shape = counts.height, counts.width
-    return assemble(produce, pieces, shape, len(counts.values), np.float64, pool, "weighing")
+    batch = Batch(produce, pieces, len(counts.values))
+    return assemble(batch, counts.width, np.float64, space, pool, "weighing")

@@ -11,16 +11,21 @@ from fastcooc.text.corpus import Corpus
 class Coding:
     """The codes of a corpus, as `fastcooc._kernels.counting` describes them."""
 
-    def __init__(self, corpus: Corpus, *, keep_unknown: bool = False) -> None:
-        self.words = np.flatnonzero(corpus.counts).astype(np.int32)
-        self.counts = corpus.counts[self.words]
+    def __init__(self, counts: Array, *, keep_unknown: bool = False) -> None:
+        self.words = np.flatnonzero(counts).astype(np.int32)
+        self.counts = counts[self.words]
         self.width = len(self.words)
         hole, dropped = self.width, self.width + 1
-        table = np.full(len(corpus.vocabulary) + 2, dropped, np.uint32)
+        table = np.full(len(counts) + 2, dropped, np.uint32)
         table[1:-1][self.words] = np.arange(self.width)
-        if keep_unknown and -1 not in corpus.ignored:
+        if keep_unknown:
             table[0] = hole
         self.table = frozen(table)
+
+    @classmethod
+    def of(cls, corpus: Corpus, *, keep_unknown: bool = False) -> Coding:
+        """Return a corpus's own. A -1 that is padding holds no place."""
+        return cls(corpus.counts, keep_unknown=keep_unknown and -1 not in corpus.ignored)
 
     def decode(self, codes: Array) -> Array:
         """Return the id of each code."""

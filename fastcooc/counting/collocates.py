@@ -12,6 +12,7 @@ from fastcooc._kernels.counting import add_neighbour_totals
 from fastcooc._runtime import checks
 from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
+from fastcooc._runtime.space import UNLIMITED
 from fastcooc._sparse.csr import as_csr
 from fastcooc.counting.association import MEASURES, score_pairs
 from fastcooc.counting.coding import Coding
@@ -59,7 +60,7 @@ def collocates(
     ids, names = corpus.vocabulary.require(words), corpus.vocabulary.words
     targets = corpus.vocabulary.decode(ids)
     counts = cooccurrence(corpus, reach, targets=targets, threads=threads, progress=progress)
-    coding, totals = Coding(corpus), np.zeros(len(names))
+    coding, totals = Coding.of(corpus), np.zeros(len(names))
     with Pool(threads) as pool:
         stream = make_stream(corpus, selection(coding), pool).codes
         by_code = np.zeros(coding.width, np.int64)
@@ -67,7 +68,7 @@ def collocates(
         totals[coding.words] = by_code
         sums = Margins(totals[ids], totals, float(by_code.sum()))
         scores = score_pairs(
-            as_csr("counts", counts, pool), sums, measure, pool, keep_zeros=True
+            as_csr("counts", counts, pool), sums, measure, UNLIMITED, pool, keep_zeros=True
         ).data
 
     found = []

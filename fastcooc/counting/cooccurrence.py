@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable
-from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from scipy import sparse
 
-from fastcooc._kernels.counting import END, LOOKAHEAD, Window, count_neighbours
 from fastcooc._runtime import checks
-from fastcooc._runtime.arrays import Array, frozen
-from fastcooc._runtime.pool import Pool
+from fastcooc._runtime.files import Path
+from fastcooc._runtime.pool import Pool, spans
 from fastcooc._runtime.progress import Progress
-from fastcooc._sparse.group import group_places
-from fastcooc.counting.coding import Coding
-from fastcooc.counting.documents import term_counts
-from fastcooc.counting.rows import RowJob, require_fit, result_type
-from fastcooc.counting.stream import make_stream, selection
-from fastcooc.counting.weights import check_weighting, integer_weights
+from fastcooc._runtime.space import Memory, Space
+from fastcooc._sparse.assemble import assemble, assemble_on_disk
+from fastcooc.counting.combine import Runs, summed
+from fastcooc.counting.plan import Plan, Rules, Term
+from fastcooc.counting.rows import Finish, matrix_space
 from fastcooc.text.corpus import Corpus, CorpusLike, as_corpus
 from fastcooc.text.vocabulary import Word
 
-MAX_WINDOW = 2**62
+SHARD_SHARE = 0.6  # of the budget; a result that stays in memory has a third
+TOKEN_BYTES, DOCUMENT_BYTES = 8, 32  # while a shard is counted
+DISTINCT_BYTES = 36  # for a token, where documents are counted
 
 
 def cooccurrence(
@@ -37,6 +35,8 @@ def cooccurrence(
     targets: Iterable[Word] | None = None,
     *,
     dtype: DTypeLike | None = None,
+    memory: Memory = None,
+    out: Path | None = None,
     rng: checks.Seed = 0,
     threads: int | None = None,
     progress: Progress = None,
@@ -65,6 +65,10 @@ def cooccurrence(
         Words whose rows are wanted, in this order. By default, every word.
     dtype
         The result's type: by default int64 for flat weights and float64 for others.
+    memory
+        A budget, such as ``"1GB"``. Larger work goes through temporary files, with the same result.
+    out
+        A folder to write the result to, with its vocabulary. The result is then mapped from it.
 
     Returns
     -------
@@ -75,64 +79,53 @@ def cooccurrence(
     >>> cooccurrence([0, 1, 0, 2], window=2, weighting="harmonic").toarray().tolist()
     [[1.0, 2.0, 1.0], [2.0, 0.0, 0.5], [1.0, 0.5, 0.0]]
     """
-    span = MAX_WINDOW if window is None else min(checks.integer("window", window), MAX_WINDOW)
-    flat = isinstance(weighting, str) and weighting == "flat"
-    checks.choice("context", context, ("both", "left", "right"))
-    checks.choice("unknown", unknown, ("skip", "keep"))
-    if window is None and not (flat and context == "both"):
-        raise ValueError("window=None counts documents, so it takes no weighting or context")
-    weights = check_weighting(weighting, span)
-    if subsample is not None:
-        subsample = checks.positive("subsample", subsample)
-    result = result_type(dtype, whole=flat)
+    rules = Rules(window, weighting, context, unknown, subsample, dtype, rng)
     corpus = as_corpus(corpus, threads)
-    if window is not None and corpus.vocabulary.tokenizer.ngram_range != (1, 1):
-        raise ValueError("n-grams overlap, so they have no distances; use window=None")
-    rows = slice(None) if targets is None else corpus.vocabulary.require(targets)
-    coding = Coding(corpus, keep_unknown=unknown == "keep" and window is not None)
-    rule = selection(coding)
-    if subsample is not None:
-        keep = np.sqrt(subsample * coding.counts.sum() / coding.counts)
-        rule = selection(coding, checks.seed(rng), keep)
-
-    with Pool(threads, progress) as pool:
-        stream, offsets = make_stream(corpus, rule, pool).codes, corpus.offsets
-        if window is None:
-            stream, offsets = _distinct(stream, coding, pool)
-        bounds, places = group_places(stream, coding.width, LOOKAHEAD, pool)
-        codes = coding.table[1:-1][rows]  # a word that never occurs gets an empty run
-        starts, stops = bounds.take(codes, mode="clip"), bounds.take(codes + 1, mode="clip")
-        lengths = np.diff(offsets)
-        longest = int(lengths.max(initial=1))
-        reach, sides = min(span, max(longest - 1, 0)), 2 if context == "both" else 1
-        most = min(sides * reach, longest) + 1
-        mean = (np.minimum(lengths, float(most)) * lengths).sum() / max(offsets[-1], 1)
-
-        def count(integers: Array, divisor: int | float) -> RowJob:
-            integers = frozen(integers)
-            own = int(window is None)
-            before, after = (integers[: reach * (context != side)] for side in ("right", "left"))
-            kernel = partial(count_neighbours, stream, frozen(places), Window(own, before, after))
-            weight = own + sides * int(integers.sum())
-            return RowJob(kernel, starts, stops, coding, mean, most, weight, divisor)
-
-        uses = sides * int(np.diff(bounds).max(initial=0))
-        jobs = [count(*part) for part in integer_weights(weights, span, reach, uses)]
-        if len(jobs) == 1:
-            return jobs[0].run(result, pool)
-        total = reduce(operator.add, (job.run(np.dtype(np.float64), pool) for job in jobs))
-        require_fit(total.data, result)
-        return total.astype(result, copy=False)
+    plan = Plan(rules, corpus.vocabulary, corpus.counts, corpus.longest, corpus.ignored, targets)
+    with (
+        matrix_space(memory, out, corpus.vocabulary, threads) as space,
+        Pool(threads, progress) as pool,
+    ):
+        if len(plan.terms) == 1:
+            return _count(corpus, plan, plan.terms[0], rules.dtype, space, pool)
+        wide = np.dtype(np.float64)
+        parts = [_count(corpus, plan, term, wide, space.temporary(), pool) for term in plan.terms]
+        return summed(parts, Finish(rules.dtype), space, pool)
 
 
-def _distinct(stream: Array, coding: Coding, pool: Pool) -> tuple[Array, Array]:
-    """Keep one of each word in each document of a stream. Return that stream and its offsets."""
-    documents = Corpus.from_ids(
-        stream[1:-1].view(np.int32),
-        None,
-        coding.width,
-        int(END.view(np.int32)),
-        threads=pool.threads,
+def _count(
+    corpus: Corpus, plan: Plan, term: Term, dtype: np.dtype, space: Space, pool: Pool
+) -> sparse.csr_array:
+    """Count at once if the corpus fits, and otherwise shard by shard, adding the integer sums."""
+    by_document, width = plan.rules.window is None, len(corpus.vocabulary)
+    token_bytes = (DISTINCT_BYTES if by_document else TOKEN_BYTES) + DOCUMENT_BYTES * len(
+        corpus
+    ) / (len(corpus.ids) + 1)
+    size = max(
+        int(space.limit * SHARD_SHARE / token_bytes),
+        plan.coding.width,
+        2 * plan.reach * (not by_document),
+        1,
     )
-    held = term_counts(documents, threads=pool.threads)
-    return frozen(np.insert(held.indices.astype(np.uint32), held.indptr, END)), held.indptr
+    if by_document:
+        space.require(TOKEN_BYTES * corpus.longest, "the longest document")
+    shards = corpus.whole_spans(size) if by_document else spans(len(corpus.ids), size)
+    finish = Finish(dtype, term.divisor)
+    if len(shards) <= 1:
+        batch = plan.job(corpus, slice(None), term, pool).batch(finish, pool)
+        return assemble(batch, width, dtype, space, pool, "counting")
+    runs, scratch = Runs(space.temporary(), pool), space.temporary()
+    for done, shard in enumerate(shards, 1):
+        sums = Finish(plan.sum_type(term, shard.stop - shard.start))
+        stage = f"counting shard {done} of {len(shards)}"
+        runs.add(
+            assemble_on_disk(
+                [plan.job(corpus, shard, term, pool).batch(sums, pool)],
+                width,
+                sums.dtype,
+                scratch,
+                pool,
+                stage,
+            )
+        )
+    return summed(runs.all(), finish, space, pool)

@@ -9,12 +9,17 @@ from scipy import sparse
 
 from fastcooc._kernels.counting import count_terms
 from fastcooc._runtime.arrays import Array
-from fastcooc._runtime.pool import Pool
+from fastcooc._runtime.files import Path
+from fastcooc._runtime.pool import Pool, spans
 from fastcooc._runtime.progress import Progress
+from fastcooc._runtime.space import Memory
+from fastcooc._sparse.assemble import Batch, assemble, assemble_on_disk
 from fastcooc.counting.coding import Coding
-from fastcooc.counting.rows import RowJob, result_type
+from fastcooc.counting.rows import Finish, RowJob, matrix_space, result_type
 from fastcooc.text.corpus import CorpusLike, as_corpus
 from fastcooc.text.frequency import document_counts
+
+BATCH = 1 << 19  # documents whose plan is held at once, when the result goes to disk
 
 
 def document_frequency(
@@ -38,10 +43,14 @@ def term_counts(
     corpus: CorpusLike,
     *,
     dtype: DTypeLike | None = None,
+    memory: Memory = None,
+    out: Path | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> sparse.csr_array:
     """Return the documents x words matrix of counts: int64, unless ``dtype`` says otherwise.
+
+    ``memory`` and ``out`` are as for `cooccurrence`.
 
     Examples
     --------
@@ -50,7 +59,18 @@ def term_counts(
     """
     result = result_type(dtype, whole=True)
     corpus = as_corpus(corpus, threads)
-    coding = Coding(corpus)
+    coding, width = Coding.of(corpus), len(corpus.vocabulary)
     kernel = partial(count_terms, corpus.ids, coding.table)
-    with Pool(threads, progress) as pool:
-        return RowJob(kernel, corpus.offsets[:-1], corpus.offsets[1:], coding).run(result, pool)
+    with (
+        matrix_space(memory, out, corpus.vocabulary, threads) as space,
+        Pool(threads, progress) as pool,
+    ):
+
+        def batch(rows: slice) -> Batch:
+            job = RowJob(kernel, corpus.offsets[:-1][rows], corpus.offsets[1:][rows], coding)
+            return job.batch(Finish(result), pool)
+
+        if space.on_disk(12 * len(corpus.ids) + 64 * len(corpus)):
+            batches = map(batch, spans(len(corpus), BATCH))
+            return assemble_on_disk(batches, width, result, space, pool, "counting")
+        return assemble(batch(slice(None)), width, result, space, pool, "counting")

@@ -67,11 +67,11 @@ def read_vocabulary(path: Path) -> Vocabulary:
     return Vocabulary(words, counts)
 
 
-def read(path: Path, vocabulary: Vocabulary | Path | None) -> tuple[sparse.csr_array, Vocabulary]:
+def read(path: Path, vocabulary: Vocabulary | None) -> tuple[sparse.csr_array, Vocabulary]:
     """Read records in any order: a file of them, or a folder with the usual two files."""
     file = FilePath(path, RECORDS) if FilePath(path).is_dir() else FilePath(path)
-    if not isinstance(vocabulary, Vocabulary):
-        vocabulary = read_vocabulary(vocabulary or file.with_name(VOCABULARY))
+    if vocabulary is None:
+        vocabulary = read_vocabulary(file.with_name(VOCABULARY))
     data = bytearray()
     with files.reading(file) if file.suffix in files.COMPRESSED else file.open("rb") as source:
         while block := source.read(files.BLOCK):

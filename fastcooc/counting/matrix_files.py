@@ -82,7 +82,9 @@ def write_edges(
 ) -> None:
     """Write ``Source,Target,Weight``. The byte-order mark tells Excel that it is UTF-8."""
     if rows is None and matrix.shape[0] != matrix.shape[1]:
-        rows = document_names(matrix.shape[0])
+        rows = range(matrix.shape[0])
+    if isinstance(rows, range):  # the space keeps documents apart from words
+        rows = [f"document {number + 1}" for number in rows]
     if rows is not None and len(rows) != matrix.shape[0]:
         raise ValueError(f"rows has {len(rows)} names for a matrix of shape {matrix.shape}")
     targets = np.array(list(map(_cell, vocabulary)), object)
@@ -94,8 +96,3 @@ def write_edges(
         for span in spans(edges.nnz, EDGES):
             fields = sources[edges.row[span]], targets[edges.col[span]], edges.data[span].tolist()
             file.write("".join(map("{},{},{}\r\n".format, *fields)).encode())
-
-
-def document_names(count: int) -> list[str]:
-    """Name rows that are documents. The space keeps them apart from words."""
-    return [f"document {number}" for number in range(1, count + 1)]

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy import sparse
 
 from fastcooc._kernels.accumulator import Accumulator, new_accumulator
 from fastcooc._kernels.csr import Block
 from fastcooc._runtime.arrays import Array, frozen, starts_of
 from fastcooc._runtime.pool import PerThread, Pool, balanced_spans, spans
-from fastcooc._sparse.assemble import assemble, block_scratch
+from fastcooc._runtime.space import Memory, Space, workspace
+from fastcooc._sparse.assemble import Batch, block_scratch
 from fastcooc.counting.coding import Coding
+from fastcooc.text.vocabulary import Vocabulary
 
 PIECE = 1 << 21  # additions
+WORD_BYTES, THREAD_WORD_BYTES = 40, 16  # in tables that are held whole
 HEAVY = 2  # a row of so many pieces is shared between threads
 ROW_COST = 32  # additions that take as long as finishing a row
 CELL_COST = 4  # and as long as writing a cell
@@ -33,12 +36,31 @@ def result_type(dtype: DTypeLike | None, *, whole: bool) -> np.dtype[Any]:
     return result
 
 
-def require_fit(counts: Array, dtype: np.dtype[Any]) -> None:
-    """Refuse to wrap a count."""
-    if not np.can_cast(counts.dtype, dtype):
-        highest = counts.max(initial=0)
-        if highest > (np.finfo(dtype).max if dtype.kind == "f" else np.iinfo(dtype).max):
-            raise ValueError(f"a count of {highest} does not fit in dtype {dtype}")
+@contextmanager
+def matrix_space(
+    memory: Memory, out: Any, vocabulary: Vocabulary, threads: int | None
+) -> Iterator[Space]:
+    """Yield the space of a count matrix, which is stored with its vocabulary."""
+    with workspace(memory, out, "matrix") as space:
+        tables = len(vocabulary) * (WORD_BYTES + THREAD_WORD_BYTES * Pool(threads).threads)
+        space.require(tables, f"counting {len(vocabulary):,} words")
+        yield space
+        space.keep(vocabulary.parts())
+
+
+class Finish(NamedTuple):
+    """Turns sums into the values of a result, and never wraps one."""
+
+    dtype: np.dtype[Any]
+    divisor: int | float = 1
+
+    def __call__(self, sums: Array) -> Array:
+        values, dtype = sums if self.divisor == 1 else sums / float(self.divisor), self.dtype
+        if not np.can_cast(values.dtype, dtype):
+            highest = values.max(initial=0)
+            if highest > (np.finfo(dtype).max if dtype.kind == "f" else np.iinfo(dtype).max):
+                raise ValueError(f"a count of {highest} does not fit in dtype {dtype}")
+        return values
 
 
 @dataclass
@@ -55,10 +77,9 @@ class RowJob:
     mean_additions: float = 1  # for one item
     most_additions: int = 1
     most_weight: int = 1  # that one item can add to one cell
-    divisor: int | float = 1
 
-    def run(self, dtype: np.dtype[Any], pool: Pool) -> sparse.csr_array:
-        """Return the matrix of sums, each over the divisor."""
+    def batch(self, finish: Finish, pool: Pool) -> Batch:
+        """Return the rows, ready to assemble. Heavy rows are summed now."""
         items = self.stops - self.starts
         work = (items * self.mean_additions).astype(np.int64)
         cells = np.minimum(items * float(self.most_additions), self.coding.width).astype(np.int64)
@@ -81,12 +102,9 @@ class RowJob:
                 ends[0] = len(codes)
             else:
                 codes, sums = self._sum(self.starts[rows], self.stops[rows], ends)
-            values = sums if self.divisor == 1 else sums / float(self.divisor)
-            require_fit(values, dtype)
-            return self.coding.decode(codes), values
+            return self.coding.decode(codes), finish(sums)
 
-        shape = len(items), len(self.coding.table) - 2
-        return assemble(produce, pieces, shape, int(cells.sum()), dtype, pool, "counting")
+        return Batch(produce, pieces, int(cells.sum()))
 
     def _sum(self, starts: Array, stops: Array, ends: Array) -> tuple[Array, Array]:
         block = self._block(ends)

@@ -76,5 +76,5 @@ def make_stream(
         codes = np.concatenate([head, _select(corpus, rule, start, stop), tail])
     else:
         codes = np.empty(len(head) + stop - start + last - first + len(tail), np.uint32)
-        concatenate(produce, [head, *middle, tail], [codes], pool)
+        codes.resize(concatenate(produce, [head, *middle, tail], [codes], pool)[-1], refcheck=False)
     return Stream(frozen(codes), slice(len(head), len(codes) - len(tail)))

@@ -13,8 +13,10 @@ from fastcooc._kernels import weighting
 from fastcooc._kernels.csr import Csr
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import Array, frozen
+from fastcooc._runtime.files import Path
 from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
+from fastcooc._runtime.space import Memory, Space, workspace
 from fastcooc._sparse.csr import Matrix, as_csr
 from fastcooc.counting.cells import margins, reweigh
 
@@ -73,6 +75,8 @@ def tfidf(
     idf: str | ArrayLike | None = "smooth",
     norm: str | None = "l2",
     *,
+    memory: Memory = None,
+    out: Path | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> sparse.csr_array:
@@ -96,15 +100,15 @@ def tfidf(
     [[0.5797, 0.8148], [1.0, 0.0]]
     """
     tf_code, norm_code = TF[checks.choice("tf", tf, TF)], NORMS[checks.choice("norm", norm, NORMS)]
-    with Pool(threads, progress) as pool:
+    with workspace(memory, out, "matrix") as space, Pool(threads, progress) as pool:
         matrix = as_csr("counts", counts, pool)
         factors = _idf(idf, matrix.height, margins(matrix, pool, presence=True)[1])
-        return _weigh(matrix, weighting.Scheme(tf_code, frozen(factors), norm_code), pool)
+        return _weigh(matrix, weighting.Scheme(tf_code, frozen(factors), norm_code), space, pool)
 
 
-def _weigh(matrix: Csr, scheme: weighting.Scheme, pool: Pool) -> sparse.csr_array:
+def _weigh(matrix: Csr, scheme: weighting.Scheme, space: Space, pool: Pool) -> sparse.csr_array:
     return reweigh(
-        matrix, lambda rows, out: weighting.weigh_terms(matrix.rows(rows), scheme, out), pool
+        matrix, lambda rows, out: weighting.weigh_terms(matrix.rows(rows), scheme, out), space, pool
     )
 
 
@@ -133,6 +137,8 @@ def bm25(
     b: float = 0.75,
     *,
     statistics: tuple[ArrayLike, float] | None = None,
+    memory: Memory = None,
+    out: Path | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> sparse.csr_array:
@@ -147,11 +153,11 @@ def bm25(
     [[0.073, 0.277], [0.104, 0.0]]
     """
     k1, b = checks.number("k1", k1, 0, 1e20), checks.number("b", b, 0, 1)
-    with Pool(threads, progress) as pool:
+    with workspace(memory, out, "matrix") as space, Pool(threads, progress) as pool:
         matrix = as_csr("counts", counts, pool)
         df = margins(matrix, pool, presence=True)[1]
         idf, mean_length = _statistics(matrix, df) if statistics is None else statistics
         slope = k1 * b / (checks.number("mean_length", mean_length, 0) or 1)
         factors = frozen(_idf(idf, matrix.height, df))
         scheme = weighting.Scheme(weighting.BM25, factors, weighting.NO_NORM, k1 * (1 - b), slope)
-        return _weigh(matrix, scheme, pool)
+        return _weigh(matrix, scheme, space, pool)

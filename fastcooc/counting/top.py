@@ -10,7 +10,7 @@ from fastcooc._kernels.ranking import NOBODY, new_best, offer_cells, sort_best
 from fastcooc._runtime import checks
 from fastcooc._runtime.pool import Pool, spans
 from fastcooc._sparse.csr import Matrix, as_csr, require_finite
-from fastcooc.text.vocabulary import Vocabulary, Word
+from fastcooc.text.vocabulary import Vocabulary, Word, as_vocabulary
 
 PIECE = 1 << 16  # places in the result
 
@@ -30,13 +30,9 @@ def top_terms(
     [[('c', 0.7), ('a', 0.2)]]
     """
     checks.integer("topn", topn)
-    words = (vocabulary if isinstance(vocabulary, Vocabulary) else Vocabulary(vocabulary)).words
     with Pool(threads) as pool:
         weights = require_finite("matrix", as_csr("matrix", matrix, pool))
-        if weights.width != len(words):
-            raise ValueError(
-                f"matrix has {weights.width} columns, but there are {len(words)} words"
-            )
+        words = as_vocabulary(vocabulary, weights.width).words
         k = min(topn, int(np.diff(weights.starts).max(initial=1)))
 
         def rank(rows: slice) -> list[list[tuple[Word, float]]]:

@@ -10,7 +10,8 @@ import numpy as np
 from fastcooc._kernels import products
 from fastcooc._kernels.csr import Csr
 from fastcooc._kernels.products import WIDTH
-from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div, frozen
+from fastcooc._runtime import machine
+from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div, frozen, is_mapped
 from fastcooc._runtime.pool import Pool, balanced_spans, spans
 
 SMALLEST_PIECE = 1 << 17  # cells
@@ -27,12 +28,16 @@ class Operator:
     def __init__(self, matrix: Csr, scale: float, dtype: Any, pool: Pool) -> None:
         self.dtype, self.pool = np.dtype(dtype), pool
         self.shape = matrix.height, matrix.width
-        values = np.empty(len(matrix.values), dtype)
-        pool.map(
-            lambda span: np.multiply(matrix.values[span], np.float64(scale), out=values[span]),
-            spans(len(values), 8 * SMALLEST_PIECE),
-        )
-        self.matrix = matrix._replace(values=frozen(values))
+        self.matrix = matrix
+        if scale != 1 or not (matrix.values.dtype == dtype or is_mapped(matrix.values)):
+            size, given = len(matrix.values), matrix.values
+            machine.require_memory(
+                size * self.dtype.itemsize, "the scaled matrix", "weigh it first"
+            )
+            values = np.empty(size, dtype)
+            pieces = spans(size, 8 * SMALLEST_PIECE)
+            pool.map(lambda s: np.multiply(given[s], np.float64(scale), out=values[s]), pieces)
+            self.matrix = matrix._replace(values=frozen(values))
         work = matrix.starts + ROW_COST * np.arange(matrix.height + 1)
         self._pieces = balanced_spans(work, max(ceil_div(work[-1], pool.threads), SMALLEST_PIECE))
         self._blocks = aligned_zeros((len(self._pieces), matrix.width, WIDTH), dtype)

@@ -10,13 +10,14 @@ from scipy import sparse
 from fastcooc._kernels import dense
 from fastcooc._kernels.packing import Rows
 from fastcooc._kernels.sparse_rows import SparseRows, row_squares
-from fastcooc._runtime import checks
+from fastcooc._runtime import checks, machine
 from fastcooc._runtime.arrays import Array, frozen
 from fastcooc._runtime.pool import Pool, spans
 from fastcooc._sparse.csr import as_csr
 
 METRICS = {"cosine": dense.COSINE, "euclidean": dense.EUCLIDEAN, "dot": dense.DOT}
 LONGEST = 1e18  # its square fits in float32
+INDEX_BYTES = 40  # for a sparse cell
 PIECE = 1 << 20  # numbers
 
 
@@ -69,6 +70,9 @@ def dense_rows(name: str, matrix: Array, metric: int, pool: Pool) -> Rows:
 def sparse_rows(name: str, matrix: Any, metric: int, pool: Pool) -> SparseRows:
     """Check sparse rows, and scale them for the metric."""
     rows = as_csr(name, matrix, pool)
+    machine.require_memory(
+        INDEX_BYTES * len(rows.values), f"indexing {name}", "take some rows at a time"
+    )
     rows = rows._replace(
         values=frozen(rows.values, np.float64), columns=frozen(rows.columns, np.int32)
     )

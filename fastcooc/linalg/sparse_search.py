@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fastcooc._kernels.csr import Csr
 from fastcooc._kernels.ranking import Best
 from fastcooc._kernels.sparse_rows import (
     LANES,
@@ -16,18 +15,14 @@ from fastcooc._kernels.sparse_rows import (
     row_squares,
     search_sparse,
 )
-from fastcooc._runtime.arrays import Array, aligned_zeros, frozen, round_up, starts_of
+from fastcooc._runtime.arrays import Array, aligned_zeros, round_up
 from fastcooc._runtime.pool import PerThread, Pool, spans
+from fastcooc._sparse.csr import cells_where
 from fastcooc._sparse.group import transpose
 from fastcooc.linalg.rows import sparse_rows
 
 COMMON_SHARE = 1 / 16  # a column is common if more of the items use it
 PIECE = 1 << 27  # cells of the items, times queries
-
-
-def _cells_where(matrix: Csr, keep: Array) -> Csr:
-    starts = frozen(starts_of(keep)[matrix.starts])
-    return Csr(starts, frozen(matrix.columns[keep]), frozen(matrix.values[keep]), matrix.width)
 
 
 class SparseItems:
@@ -39,12 +34,12 @@ class SparseItems:
         rows, count = items.matrix, items.matrix.height
         is_common = np.bincount(rows.columns, minlength=rows.width) > count * COMMON_SHARE
         in_common = is_common[rows.columns]
-        common = _cells_where(rows, in_common)
+        common = cells_where(rows, in_common)
         lengths, biases = aligned_zeros((2, round_up(count, LANES)), np.float64)
         row_squares(common, lengths[:count])
         np.sqrt(lengths, out=lengths)
         biases[:count] = -items.squares / 2 * (1 - MARGIN)
-        postings = transpose(_cells_where(rows, ~in_common), pool)
+        postings = transpose(cells_where(rows, ~in_common), pool)
         longest = float(items.squares.max(initial=0)) ** 0.5
         self._index = Inverted(items, postings, common, is_common, lengths, biases, longest)
 

@@ -39,6 +39,7 @@ DIRECT_WORK = 1 << 24  # multiply-adds within which LAPACK is the fastest
 DIRECT_ROWS = 1 << 13  # made dense at a time
 #: A run is trusted for singular values down to this share of its greatest.
 RANGE: dict[type, float] = {np.float32: 1e-2, np.float64: 1e-4}
+SAFE_SIZES = 1 / 64, 64
 NOISE = 1e-13  # a singular value under this share of the greatest is 0
 CLUSTER = 5e-3  # singular values as close as this may hide more of their kind
 RESIDUAL_ALLOWANCE = 2  # for the check's estimate of the residuals, which is random
@@ -107,11 +108,13 @@ def truncated_svd(
 
 
 def _scale(matrix: Csr, pool: Pool) -> float:
-    """Return the power of two that brings the greatest magnitude near 1."""
+    """Return the power of two that brings the greatest magnitude near 1, if it is far."""
     pieces = [matrix.values[span] for span in spans(len(matrix.values), 1 << 18)]
     greatest = np.abs([0.0, *pool.map(np.min, pieces), *pool.map(np.max, pieces)]).max()
     if not np.isfinite(greatest):
         require_finite("matrix", matrix)
+    if SAFE_SIZES[0] <= greatest <= SAFE_SIZES[1]:
+        return 1.0
     return math.ldexp(1, min(-math.frexp(greatest)[1], 1000))
 
 

@@ -17,13 +17,14 @@ from fastcooc._runtime.arrays import Array, starts_of
 from fastcooc._runtime.files import Path
 from fastcooc._runtime.pool import Pool, spans
 from fastcooc._runtime.progress import Progress
+from fastcooc._runtime.space import Memory
 from fastcooc._sparse.csr import Matrix, as_csr, row_spans
 from fastcooc.counting.cells import margins
 from fastcooc.counting.cooccurrence import cooccurrence
+from fastcooc.counting.stored import load_matrix
 from fastcooc.models import training
-from fastcooc.store import load_matrix
 from fastcooc.text.corpus import CorpusLike, as_corpus
-from fastcooc.text.vocabulary import Vocabulary, Word
+from fastcooc.text.vocabulary import Vocabulary, Word, as_vocabulary
 from fastcooc.vectors.word_vectors import WordVectors
 
 PIECE = 1 << 26  # cells x dimensions
@@ -40,6 +41,7 @@ def train_glove(
     learning_rate: float = 0.05,
     vocabulary: Vocabulary | Iterable[Word] | None = None,
     callback: training.Callback = None,
+    memory: Memory = None,
     rng: checks.Seed = 0,
     threads: int | None = None,
     progress: Progress = None,
@@ -71,7 +73,9 @@ def train_glove(
         np.float32(checks.positive("learning_rate", learning_rate)),
         checks.generator(rng),
     )
-    matrix, words = _counts(corpus, vocabulary, window, threads, progress)
+    matrix, words = _counts(
+        corpus, vocabulary, window, memory=memory, threads=threads, progress=progress
+    )
     with Pool(threads, progress) as pool:
         counts = as_csr("the counts", matrix, pool)
         if not counts.height == counts.width == len(words):
@@ -99,20 +103,15 @@ def train_glove(
     return training.finish(words, met, model.words[met, :dim] + model.contexts[met, :dim])
 
 
-def _counts(
-    source: Any, vocabulary: Any, window: int, threads: int | None, progress: Progress
-) -> tuple[Any, Vocabulary]:
+def _counts(source: Any, vocabulary: Any, window: int, **options: Any) -> tuple[Any, Vocabulary]:
     if isinstance(source, str | os.PathLike):
         return load_matrix(source, vocabulary=vocabulary)
     if sparse.issparse(source):
-        words = range(source.shape[0]) if vocabulary is None else vocabulary
-        return source, words if isinstance(words, Vocabulary) else Vocabulary(words)
+        return source, as_vocabulary(vocabulary, source.shape[-1])
     if vocabulary is not None:
         raise ValueError("vocabulary= goes with a sparse matrix; a corpus has its own")
-    corpus, window = as_corpus(source, threads), checks.integer("window", window)
-    return cooccurrence(
-        corpus, window, "harmonic", threads=threads, progress=progress
-    ), corpus.vocabulary
+    corpus, window = as_corpus(source, options["threads"]), checks.integer("window", window)
+    return cooccurrence(corpus, window, "harmonic", **options), corpus.vocabulary
 
 
 def _cells(counts: Csr, x_max: float, alpha: float, seed: int, pool: Pool) -> tuple[Array, float]:

@@ -10,6 +10,7 @@ from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import frozen
 from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
+from fastcooc._runtime.space import Memory
 from fastcooc._sparse.csr import as_csr
 from fastcooc.counting.association import ppmi
 from fastcooc.counting.cooccurrence import cooccurrence
@@ -34,6 +35,7 @@ def train_svd(
     power: float = 0.0,
     solver: str = "auto",
     tolerance: float = 3e-3,
+    memory: Memory = None,
     rng: checks.Seed = 0,
     threads: int | None = None,
     progress: Progress = None,
@@ -53,6 +55,7 @@ def train_svd(
 
     Examples
     --------
+    >>> from fastcooc import Corpus
     >>> corpus = Corpus.from_texts(["i love you", "i like you", "we hate her"])
     >>> train_svd(corpus).most_similar("love")[0][0]
     'like'
@@ -65,11 +68,18 @@ def train_svd(
         weighting = "flat" if window is None else "harmonic"
     rate = subsample_rate(corpus, subsample)
     counts = cooccurrence(
-        corpus, window, weighting, subsample=rate, rng=random, threads=threads, progress=progress
+        corpus,
+        window,
+        weighting,
+        subsample=rate,
+        memory=memory,
+        rng=random,
+        threads=threads,
+        progress=progress,
     )
     if not counts.nnz:
         raise ValueError(NO_PAIRS)
-    weights = ppmi(counts, smoothing, shift, threads=threads, progress=progress)
+    weights = ppmi(counts, smoothing, shift, memory=memory, threads=threads, progress=progress)
     del counts
     if not weights.nnz:
         raise ValueError("there are no pairs to train on: no words meet more often than by chance")

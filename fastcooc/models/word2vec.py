@@ -84,9 +84,9 @@ def train_word2vec(
     )
     cbow = checks.choice("architecture", architecture, ("skipgram", "cbow")) == "cbow"
     random, corpus = checks.generator(rng), as_corpus(corpus, threads)
-    longest = int(np.diff(corpus.offsets).max(initial=1))
+    longest = max(corpus.longest, 1)
     reach = longest if window is None else min(checks.integer("window", window), 2**31)
-    coding, rate = Coding(corpus), training.subsample_rate(corpus, subsample)
+    coding, rate = Coding.of(corpus), training.subsample_rate(corpus, subsample)
     if not coding.width:
         raise ValueError(training.NO_PAIRS)
     rarity = None if rate is None else rate * coding.counts.sum() / coding.counts

@@ -20,7 +20,6 @@ from fastcooc.counting.tfidf import NORMS, inverse_document_frequency
 from fastcooc.sklearn.analysis import can_scan, original, scan
 from fastcooc.text.corpus import Corpus
 from fastcooc.text.draft import Draft
-from fastcooc.text.frequency import document_counts
 from fastcooc.text.input.chunks import NotText
 from fastcooc.text.vocabulary import Vocabulary
 
@@ -101,9 +100,7 @@ class CountVectorizer(original.CountVectorizer):
                 f"max_df={self.max_df} allows fewer documents than min_df={self.min_df}"
             )
         if low > 1 or high < documents or self.max_features is not None:
-            df = document_counts(
-                draft.ids(draft.numbering(kept), pool), draft.offsets, len(kept), pool
-            )
+            df = draft.document_frequency(pool)[kept]
             passing = (df >= low) & (df <= high)
             kept, totals = kept[passing], (df if self.binary else draft.counts[kept])[passing]
             if self.max_features is not None and len(kept) > self.max_features:

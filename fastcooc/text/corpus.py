@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
@@ -13,7 +14,7 @@ from fastcooc._kernels.ids import NO_ID
 from fastcooc._runtime import checks, machine, storage
 from fastcooc._runtime.arrays import INT32_MAX, Array, frozen
 from fastcooc._runtime.files import Source
-from fastcooc._runtime.pool import Pool
+from fastcooc._runtime.pool import Pool, balanced_spans, spans
 from fastcooc.text.frequency import token_counts
 from fastcooc.text.ids import flatten, least_width, separate
 from fastcooc.text.recipe import FileOptions, Recipe, TextOptions, TokenOptions
@@ -21,6 +22,7 @@ from fastcooc.text.vocabulary import Vocabulary, Word
 
 CorpusLike: TypeAlias = "Corpus | ArrayLike | Iterable[ArrayLike]"
 
+BLOCK = 1 << 20  # documents
 BYTES_PER_ID = 40  # in the tables that counting keeps for each id, whether or not it occurs
 
 
@@ -83,6 +85,25 @@ class Corpus:
         index = range(len(self))[document]
         return self.ids[self.offsets[index] : self.offsets[index + 1]]
 
+    @cached_property
+    def longest(self) -> int:
+        """The number of ids in the longest document."""
+        blocks = (self.offsets[span.start : span.stop + 1] for span in spans(len(self), BLOCK))
+        return max((int(np.diff(block).max()) for block in blocks), default=0)
+
+    def whole_spans(self, size: int) -> list[slice]:
+        """Cut the ids into spans of about ``size`` that split no document."""
+        cuts = balanced_spans(self.offsets, size)
+        return [slice(int(self.offsets[s.start]), int(self.offsets[s.stop])) for s in cuts]
+
+    def with_vocabulary(self, vocabulary: Vocabulary) -> Corpus:
+        """Return the same documents with the ids of another vocabulary; -1 for words it lacks."""
+        if vocabulary is self.vocabulary or vocabulary.words == self.vocabulary.words:
+            return self
+        table = np.append(vocabulary.encode(self.vocabulary.words), np.int32(-1))
+        ids = table[np.where(np.isin(self.ids, self.ignored), -1, self.ids.astype(np.int32))]
+        return replace(Corpus.from_ids(ids, self.offsets, len(vocabulary)), vocabulary=vocabulary)
+
     def __repr__(self) -> str:
         sizes = f"{len(self):,} documents, {len(self.ids):,} ids, {len(self.vocabulary):,} words"
         return f"<Corpus of {sizes}>"
@@ -97,6 +118,8 @@ class Corpus:
         column : the name of the text column in a CSV, TSV, JSON Lines or Parquet file
         format : "text", "csv", "tsv", "jsonl" or "parquet"; by default the file's name tells
         encoding : "utf-8" by default
+        out : a folder that the ids stream into; the corpus is then mapped from it
+        memory : a size such as "1GB", past which ids go to a temporary file
         """
         recipe = Recipe(options, FileOptions)
         return cls(*recipe.from_text(recipe.reader.chunks(paths)))
@@ -148,7 +171,7 @@ class Corpus:
         named = None if words is None else Vocabulary(words).words
         with Pool(threads) as pool:
             width = _width(least_width(flat, end, pad, pool), vocab_size, named)
-            counts = token_counts(flat, width, pool)
+            counts = token_counts([flat], width, pool)
         ignored = tuple(sorted({end, pad} - {NO_ID}))
         counts[[i for i in ignored if 0 <= i < width]] = 0
         if separator is not None:

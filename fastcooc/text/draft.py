@@ -15,14 +15,15 @@ from fastcooc._kernels.ids import translate
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import Array, frozen, starts_of
 from fastcooc._runtime.pool import PerThread, Pool
-from fastcooc.text.frequency import token_counts
+from fastcooc._runtime.space import UNLIMITED, Space, Spool
+from fastcooc.text.frequency import document_counts, token_counts
 from fastcooc.text.input import chunks, columns
 from fastcooc.text.input.chunks import Chunk
 from fastcooc.text.lexicon import Lexicon
 from fastcooc.text.scanner import Scanner
 from fastcooc.text.tokenizer import Tokenizer
 
-REPORT_EVERY = 10_000  # documents
+LIST_PIECE = 1 << 20  # tokens
 
 
 class Draft(NamedTuple):
@@ -36,19 +37,31 @@ class Draft(NamedTuple):
     tables: dict[object, Array]
     pieces: list[tuple[object, Array]]
     offsets: Array
+    space: Space
 
-    def ids(self, numbers: Array, pool: Pool) -> Array:
-        """Return every token in one array, with ``numbers[i]`` for word i."""
+    def ids(self, numbers: Array, pool: Pool, name: str | None = None) -> Array:
+        """Return every token in one array, with ``numbers[i]`` for word i, as the named part."""
         tables = {source: numbers.astype(np.int32)[table] for source, table in self.tables.items()}
         starts = starts_of([len(ids) for _, ids in self.pieces])
-        result = np.empty(starts[-1], np.int32)
+        on_disk = self.space.on_disk(8 * starts[-1])
+        result: Any = (
+            self.space.array(name, np.int32) if on_disk else np.empty(starts[-1], np.int32)
+        )
 
         def write(i: int) -> None:
-            source, ids = self.pieces[i]
-            translate(frozen(ids), tables[source], result[starts[i] : starts[i + 1]])
+            (source, ids), span = self.pieces[i], slice(starts[i], starts[i + 1])
+            out = np.empty(len(ids), np.int32) if on_disk else result[span]
+            translate(frozen(ids), tables[source], out)
+            if on_disk:
+                result[span] = out
 
         pool.map(write, range(len(self.pieces)))
-        return result
+        return result.finish() if on_disk else result
+
+    def document_frequency(self, pool: Pool) -> Array:
+        """Return the number of documents that hold each word."""
+        size = len(self.counts)
+        return document_counts(self.ids(np.arange(size), pool), self.offsets, size, pool)
 
     def numbering(self, kept: Array) -> Array:
         """Return the numbers that put these words in this order, and leave the others out."""
@@ -67,7 +80,31 @@ class Draft(NamedTuple):
         return self.lexicon.words(np.arange(len(self.counts)))
 
 
-def from_text(text: Iterable[Chunk], tokenizer: Tokenizer, pool: Pool) -> Draft:
+class _Tokens:
+    """Pieces of a draft, as they come."""
+
+    def __init__(self, space: Space) -> None:
+        self._space, self._ids, self._offsets = (
+            space,
+            Spool(np.int32, space),
+            Spool(np.int64, space),
+        )
+        self._sources: list[object] = []
+        self._offsets.append(np.zeros(1, np.int64))
+
+    def add(self, source: object, ids: Array, ends: Array) -> None:
+        self._offsets.append(ends + self._ids.edges[-1])
+        self._ids.append(ids)
+        self._sources.append(source)
+
+    def draft(self, lexicon: Lexicon, counts: Array, tables: dict[object, Array]) -> Draft:
+        pieces = list(zip(self._sources, self._ids.parts(), strict=False))
+        return Draft(lexicon, counts, tables, pieces, self._offsets.whole(), self._space)
+
+
+def from_text(
+    text: Iterable[Chunk], tokenizer: Tokenizer, pool: Pool, space: Space = UNLIMITED
+) -> Draft:
     """Tokenize with the user's function, or else with the compiled scanner."""
     if tokenizer.split is None:
         raise ValueError(
@@ -76,21 +113,19 @@ def from_text(text: Iterable[Chunk], tokenizer: Tokenizer, pool: Pool) -> Draft:
         )
     if not callable(tokenizer.split):
         return _scan(
-            chunks.whole_documents(text) if tokenizer.needs_whole else text, tokenizer, pool
+            chunks.whole_documents(text) if tokenizer.needs_whole else text, tokenizer, pool, space
         )
     lists = map(tokenizer.split, chunks.documents(text))
     if tokenizer.makes_grams:
         spaced = chunks.from_strings(map(" ".join, lists))
-        return from_text(spaced, replace(tokenizer, split="whitespace"), pool)
-    return from_lists(lists, tokenizer, "raise", pool)
+        return from_text(spaced, replace(tokenizer, split="whitespace"), pool, space)
+    return from_lists(lists, tokenizer, "raise", pool, space)
 
 
-def _scan(text: Iterable[Chunk], tokenizer: Tokenizer, pool: Pool) -> Draft:
+def _scan(text: Iterable[Chunk], tokenizer: Tokenizer, pool: Pool, space: Space) -> Draft:
     """Each thread fills a lexicon of its own, and they are merged at the end."""
     scanners = PerThread(lambda: Scanner(tokenizer))
-    pieces: list[tuple[object, Array]] = []
-    offsets = [np.zeros(1, np.int64)]
-    tokens = lines = 0
+    tokens, lines = _Tokens(space), 0
 
     def scan(chunk: Chunk) -> tuple[Chunk, Scanner, tuple[Array, Array] | int]:
         return chunk, scanners.get(), scanners.get().scan(chunk)
@@ -100,9 +135,8 @@ def _scan(text: Iterable[Chunk], tokenizer: Tokenizer, pool: Pool) -> Draft:
         if isinstance(found, int):
             chunk.refuse(found, lines)
         ids, ends = found
-        pieces.append((scanner, ids))
-        offsets.append(ends + tokens)
-        tokens, lines = tokens + len(ids), lines + len(ends)
+        tokens.add(scanner, ids, ends)
+        lines += len(ends)
 
     first, *others = scanners.all() or [scanners.get()]
     lexicon = first.lexicon
@@ -114,7 +148,7 @@ def _scan(text: Iterable[Chunk], tokenizer: Tokenizer, pool: Pool) -> Draft:
     counts = np.zeros(len(lexicon), np.int64)
     for scanner in (first, *others):
         np.add.at(counts, tables[scanner], scanner.slots[1 : len(tables[scanner]) + 1])
-    return Draft(lexicon, counts, tables, pieces, np.concatenate(offsets))
+    return tokens.draft(lexicon, counts, tables)
 
 
 def _fold(lexicon: Lexicon, ids: Array, tokenizer: Tokenizer) -> Array:
@@ -130,35 +164,46 @@ def _fold(lexicon: Lexicon, ids: Array, tokenizer: Tokenizer) -> Array:
     return folded
 
 
-def from_lists(documents: Iterable[Any], tokenizer: Tokenizer, missing: str, pool: Pool) -> Draft:
+def from_lists(
+    documents: Iterable[Any], tokenizer: Tokenizer, missing: str, pool: Pool, space: Space
+) -> Draft:
     """Number tokens that are already cut."""
-    column = columns.as_arrow(documents)
+    column, tokens = columns.as_arrow(documents), _Tokens(space)
     if column is None:
-        distinct, ids, offsets = _number(documents, missing, pool)
+        distinct = _number(documents, missing, tokens, pool)
     else:
         distinct, ids, offsets = columns.token_lists(column, missing)
+        tokens.add(None, ids, offsets[1:])
     lexicon = Lexicon(len(distinct))
     table = lexicon.add_words(distinct)
     table = _fold(lexicon, table, tokenizer)[table]
-    counts = np.zeros(len(lexicon), np.int64)
-    np.add.at(counts, table, token_counts(frozen(ids), len(table), pool))
-    return Draft(lexicon, counts, {None: table}, [(None, ids)], offsets)
+    found = tokens.draft(lexicon, np.zeros(len(lexicon), np.int64), {None: table})
+    np.add.at(
+        found.counts,
+        table,
+        token_counts([frozen(ids) for _, ids in found.pieces], len(table), pool),
+    )
+    return found
 
 
-def _number(documents: Iterable[Any], missing: str, pool: Pool) -> tuple[list[str], Array, Array]:
+def _number(documents: Iterable[Any], missing: str, out: _Tokens, pool: Pool) -> list[str]:
+    """Add the documents to ``out``, and return the distinct tokens in the order of their ids."""
     index: defaultdict[Any, int] = defaultdict(count().__next__)
-    ids, offsets = array("i"), array("q", [0])
+    ids, ends, steps = array("i"), array("q"), count(1)
     for row, tokens in enumerate(documents):
         if isinstance(tokens, str | bytes) or not hasattr(tokens, "__iter__"):
             chunks.require_missing_allowed(row, tokens, missing, "a list of tokens")
         else:
             ids.fromlist(list(map(index.__getitem__, tokens)))
-        offsets.append(len(ids))
-        if row % REPORT_EVERY == 0:
-            pool.report("reading", row // REPORT_EVERY)
+        ends.append(len(ids))
+        if len(ids) >= LIST_PIECE:
+            out.add(None, np.asarray(ids), np.asarray(ends))
+            ids, ends = array("i"), array("q")
+            pool.report("reading", next(steps))
+    out.add(None, np.asarray(ids), np.asarray(ends))
     for token in index:
         if not isinstance(token, str):
             raise TypeError(
                 f"tokens must be strings, got {checks.show(token)}; from_ids takes integers"
             )
-    return list(index), np.frombuffer(ids, np.int32), np.array(offsets, np.int64)
+    return list(index)

@@ -12,10 +12,11 @@ PIECE = 1 << 20  # tokens
 MAX_DOCUMENTS = 2**32 - 1
 
 
-def token_counts(ids: Array, width: int, pool: Pool) -> Array:
+def token_counts(arrays: list[Array], width: int, pool: Pool) -> Array:
     """Return the count of each id from 0 to ``width - 1``."""
     slots = PerThread(lambda: np.zeros(width + 2, np.int64))
-    pool.map(lambda span: tally(ids[span], slots.get()), spans(len(ids), PIECE))
+    pieces = [ids[span] for ids in arrays for span in spans(len(ids), PIECE)]
+    pool.map(lambda ids: tally(ids, slots.get()), pieces)
     return sum((part[1:-1] for part in slots.all()), np.zeros(width, np.int64))
 
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import Array
-from fastcooc._runtime.pool import Pool
-from fastcooc.text.draft import Draft
-from fastcooc.text.frequency import document_counts
+from fastcooc.text.lexicon import Lexicon
 from fastcooc.text.stop_words import STOP_WORDS
 from fastcooc.text.tokenizer import Tokenizer
 
@@ -44,19 +42,24 @@ class Pruning:
             if not all(isinstance(word, str) for word in self.stop_words):
                 raise TypeError(f"stop_words must be strings, got {checks.show(self.stop_words)}")
 
-    def choose(self, draft: Draft, tokenizer: Tokenizer, pool: Pool) -> Array:
-        """Return the draft's numbers of the words to keep: by falling count, then by spelling."""
-        counts, size = draft.counts, len(draft.counts)
+    def choose(
+        self,
+        lexicon: Lexicon,
+        counts: Array,
+        documents: int,
+        get_df: Callable[[], Array],
+        tokenizer: Tokenizer,
+    ) -> Array:
+        """Return the ids of the words to keep: by falling count, then by spelling."""
         keep = counts >= max(self.min_count, 1)
         if self.stop_words and not tokenizer.makes_grams:
-            stop = draft.lexicon.add_words(list(map(tokenizer.fold, self.stop_words)))
-            keep[stop[stop < size]] = False
+            stop = lexicon.add_words(list(map(tokenizer.fold, self.stop_words)))
+            keep[stop[stop < len(counts)]] = False
         if self.min_df is not None or self.max_df is not None:
-            ids = draft.ids(np.arange(size), pool)
-            df = document_counts(ids, draft.offsets, size, pool)
-            share = df / max(len(draft.offsets) - 1, 1)
+            df = get_df()
+            share = df / max(documents, 1)
             for limit, passes in ((self.min_df, np.greater_equal), (self.max_df, np.less_equal)):
                 if limit is not None:
                     keep &= passes(share if isinstance(limit, float | np.floating) else df, limit)
-        spelled = draft.lexicon.in_order(np.flatnonzero(keep))
+        spelled = lexicon.in_order(np.flatnonzero(keep))
         return spelled[np.argsort(-counts[spelled], kind="stable")][: self.max_size]

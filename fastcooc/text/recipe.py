@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias, TypedDict
 
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import Array
+from fastcooc._runtime.files import Path
 from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
+from fastcooc._runtime.space import Memory, Space, workspace
 from fastcooc.text import draft
 from fastcooc.text.chinese import refusing_unspaced
 from fastcooc.text.draft import Draft
@@ -32,6 +35,8 @@ class TokenOptions(TypedDict, total=False):
     max_size: int | None
     vocabulary: Vocabulary | Iterable[str] | None
     missing: str
+    memory: Memory
+    out: Path | None
     threads: int | None
     progress: Progress
 
@@ -64,7 +69,7 @@ class Recipe:
                 f"{name!r} is not one of the options: {', '.join(allowed.__annotations__)}"
             )
         self._options = options
-        self._pruning = Pruning(**self._fields_of(Pruning))
+        self.pruning = Pruning(**self._fields_of(Pruning))
         self.reader = Reader(**self._fields_of(Reader))
 
     def _fields_of(self, cls: type) -> dict[str, Any]:
@@ -83,7 +88,7 @@ class Recipe:
         """Make a corpus of token lists."""
         checks.rows("documents", documents, "token lists")
         return self._build(
-            AS_GIVEN, lambda pool: draft.from_lists(documents, AS_GIVEN, self.reader.missing, pool)
+            AS_GIVEN, partial(draft.from_lists, documents, AS_GIVEN, self.reader.missing)
         )
 
     def from_text(self, text: Iterable[chunks.Chunk]) -> Fields:
@@ -95,22 +100,27 @@ class Recipe:
             tokenizer = vocabulary.tokenizer.agreeing_with(asked)
         else:
             tokenizer = Tokenizer(**asked)
-            if tokenizer.makes_grams and self._pruning.stop_words:
+            if tokenizer.makes_grams and self.pruning.stop_words:
                 tokenizer = replace(
-                    tokenizer, skipped=tuple(map(tokenizer.fold, self._pruning.stop_words))
+                    tokenizer, skipped=tuple(map(tokenizer.fold, self.pruning.stop_words))
                 )
             if "split" not in asked and tokenizer.analyzer == "word":
                 text = refusing_unspaced(text)
-        return self._build(tokenizer, lambda pool: draft.from_text(text, tokenizer, pool))
+        return self._build(tokenizer, partial(draft.from_text, text, tokenizer))
 
-    def _build(self, tokenizer: Tokenizer, read: Callable[[Pool], Draft]) -> Fields:
+    def _build(self, tokenizer: Tokenizer, read: Callable[[Pool, Space], Draft]) -> Fields:
         vocabulary = self._options.get("vocabulary")
         if not (vocabulary is None or isinstance(vocabulary, Vocabulary)):
             vocabulary = Vocabulary(vocabulary, tokenizer=tokenizer)
-        with Pool(self._options.get("threads"), self._options.get("progress")) as pool:
-            found = read(pool)
+        option = self._options.get
+        with (
+            workspace(option("memory"), option("out"), "corpus") as space,
+            Pool(option("threads"), option("progress")) as pool,
+        ):
+            found = read(pool, space)
             if vocabulary is None:
-                kept = self._pruning.choose(found, tokenizer, pool)
+                documents, df = len(found.offsets) - 1, partial(found.document_frequency, pool)
+                kept = self.pruning.choose(found.lexicon, found.counts, documents, df, tokenizer)
                 vocabulary = Vocabulary(
                     Distinct(found.lexicon.words(kept)), found.counts[kept], tokenizer
                 )
@@ -118,4 +128,6 @@ class Recipe:
             else:
                 numbers = vocabulary.encode(found.words())
             counts = found.totals(numbers, len(vocabulary))
-            return found.ids(numbers, pool), found.offsets, vocabulary, counts
+            if space.folder:
+                space.keep({"offsets": found.offsets, "ignored": (), **vocabulary.parts()})
+            return found.ids(numbers, pool, "ids"), found.offsets, vocabulary, counts

@@ -139,6 +139,18 @@ class Vocabulary:
         listed = [words] if isinstance(words, str | int | np.integer) else words
         return np.fromiter(map(self.__getitem__, checks.many("words", listed, "words")), np.int32)
 
+    def merge(self, *others: Vocabulary) -> Vocabulary:
+        """Return the words of all, with their counts added. `align` moves a matrix onto it."""
+        totals: Counter[Word] = Counter()
+        for other in (self, *others):
+            if other.tokenizer != self.tokenizer or other.counts is None:
+                raise ValueError("vocabularies that are merged need counts, and the same tokenizer")
+            totals.update(dict(zip(other.words, other.counts.tolist(), strict=True)))
+        if isinstance(self.words, range):  # ids are never renumbered
+            return Vocabulary(range(len(totals)), [totals[i] for i in range(len(totals))])
+        words = sorted(sorted(totals), key=totals.__getitem__, reverse=True)
+        return Vocabulary(words, [totals[word] for word in words], self.tokenizer)
+
     def parts(self) -> storage.Parts:
         """Return what is stored of a vocabulary."""
         words = len(self) if isinstance(self.words, range) else self.words
@@ -159,6 +171,18 @@ class Vocabulary:
             if "words" in parts:
                 return cls.from_parts(parts)
         raise ValueError(f"{path} holds a {kind} that was saved without a vocabulary")
+
+
+def as_vocabulary(words: Vocabulary | Iterable[Word] | None, size: int) -> Vocabulary:
+    """Check the words of ``size`` columns. Without any, the columns are known by number."""
+    found = (
+        words
+        if isinstance(words, Vocabulary)
+        else Vocabulary(range(size) if words is None else words)
+    )
+    if len(found) != size:
+        raise ValueError(f"there are {len(found)} words for {size} columns")
+    return found
 
 
 class Distinct(NamedTuple):

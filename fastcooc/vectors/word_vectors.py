@@ -19,7 +19,7 @@ from fastcooc._runtime.progress import Progress
 from fastcooc.linalg import rows
 from fastcooc.linalg.search import Searcher
 from fastcooc.text.vocabulary import Distinct, Vocabulary, Word
-from fastcooc.vectors import reading, writing
+from fastcooc.vectors import plots, reading, writing
 from fastcooc.vectors.analogies import solve
 
 Hits: TypeAlias = list[tuple[Word, float]]
@@ -196,6 +196,49 @@ class WordVectors:
             pairs = zip(hits.tolist(), row.tolist(), strict=True) if query.any() else ()
             result.append([(words[i], score) for i, score in pairs if i not in skip][:topn])
         return result
+
+    def plot(
+        self,
+        words: Iterable[Word],
+        *,
+        dimensions: tuple[int, int] | None = None,
+        classes: Iterable[Any] | None = None,
+        arrows: Iterable[tuple[Word, Word]] = (),
+        ax: Any = None,
+    ) -> Any:
+        """Draw a map of some words, with labels that do not overlap, and return the Axes.
+
+        Parameters
+        ----------
+        dimensions
+            Two dimensions to show as they are. By default, the first two principal components of
+            the words' directions.
+        classes
+            A class for each of ``words``, or for each word of the vocabulary, to colour them by.
+        arrows
+            Pairs of words to join, such as the pairs of an analogy.
+        """
+        ids = self.vocabulary.require(words)
+        pairs = [self.vocabulary.require(pair).tolist() for pair in arrows]
+        shown = list(dict.fromkeys([*ids.tolist(), *(i for pair in pairs for i in pair)]))
+        points, names = plots.project(self.rows, shown, dimensions)
+        colours = None
+        if classes is not None:
+            given = list(classes)
+            if len(given) not in (len(ids), len(self)):
+                raise ValueError(
+                    f"classes must have {len(ids)} or {len(self)} entries, got {len(given)}"
+                )
+            class_of = dict(
+                zip(
+                    ids.tolist() if len(given) == len(ids) else range(len(self)), given, strict=True
+                )
+            )
+            colours = list(map(class_of.get, shown))
+        joined = [(shown.index(tail), shown.index(head)) for tail, head in pairs]
+        return plots.word_map(
+            [str(self.words[i]) for i in shown], points, names, colours, joined, ax
+        )
 
     def save(self, path: Path, format: str | None = None) -> None:
         """Write the vectors, whole or not at all.

@@ -1,0 +1,69 @@
+"""Counts for the commands, on this machine or on a cluster."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import fastcooc as fc
+from fastcooc.cli.options import Reading
+
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Count on this Dask cluster.")]
+
+
+class LocalCounter:
+    """Reads the text once, here."""
+
+    def __init__(self, texts: list[str], reading: Reading, **more: Any) -> None:
+        self._corpus, self._options = reading.read(texts, **more), reading.within
+        self.vocabulary = self._corpus.vocabulary
+
+    def count(self, function: str, **options: Any) -> Any:
+        """Call one of the counting functions."""
+        return getattr(fc, function)(self._corpus, **options, **self._options)
+
+
+class ClusterCounter:
+    """Has the workers read the text, and write matrices into a folder that they share."""
+
+    def __init__(
+        self, texts: list[str], options: dict[str, Any], client: Any, folder: Path
+    ) -> None:
+        from fastcooc import dask
+        from fastcooc.text.input.reader import Reader
+
+        self._dask, self._texts, self._folder = dask, texts, folder
+        self._options = {k: v for k, v in options.items() if k in Reader.__annotations__}
+        self._options["client"] = client
+        self.vocabulary = options.get("vocabulary") or dask.vocabulary(
+            texts, client=client, **options
+        )
+
+    def count(self, function: str, out: Path | None = None, **options: Any) -> Any:
+        """Call one of the counting functions."""
+        call = getattr(self._dask, function)
+        return call(
+            self._texts, self.vocabulary, out or self._folder / "counts", **options, **self._options
+        )
+
+
+@contextmanager
+def counter(
+    texts: list[str], reading: Reading, scheduler: str | None, out: Path | None, **more: Any
+) -> Iterator[LocalCounter | ClusterCounter]:
+    """Yield whichever counter the options ask for."""
+    if scheduler is None:
+        yield LocalCounter(texts, reading, **more)
+        return
+    from fastcooc.dask import distributed
+
+    with ExitStack() as stack:
+        client = stack.enter_context(distributed.Client(scheduler, timeout=10))
+        beside = out and next(folder for folder in out.absolute().parents if folder.is_dir())
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=".partial.", dir=beside))
+        yield ClusterCounter(texts, reading.options(**more), client, Path(folder))

@@ -1,0 +1,121 @@
+"""Commands that group words, and draw them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import fastcooc as fc
+from fastcooc.cli.app import command
+from fastcooc.cli.options import (
+    Limit,
+    Model,
+    Out,
+    Seed,
+    Texts,
+    TopN,
+    TrainingReading,
+    Work,
+    claim,
+    typed_word,
+)
+from fastcooc.cli.output import print_rows, remark
+
+PICTURES = (".png", ".svg", ".pdf")
+SHOWN_LEFT_OUT = 12
+
+
+def _prepare_picture(path: Path) -> None:
+    from fastcooc._runtime import extras
+
+    if path.suffix.lower() not in PICTURES:
+        raise ValueError(f"a picture's name must end with one of {', '.join(PICTURES)}; got {path}")
+    extras.require("matplotlib", "plot").use("agg")
+
+
+def _save_picture(ax: Any, path: Path) -> None:
+    from fastcooc._runtime import files
+
+    with files.writing(path) as file:
+        ax.figure.savefig(file, format=path.suffix[1:].lower(), dpi=120)
+    remark(f"wrote {path}")
+
+
+@command
+def topics(
+    texts: Texts,
+    reading: TrainingReading,
+    n_topics: Annotated[int, Option("--topics", "-k", min=1, help="How many topics.")] = 20,
+    out: Annotated[Path | None, Option("--out", "-o", help="Save the model.")] = None,
+    plot: Annotated[Path | None, Option(help="Draw the topics in this picture.")] = None,
+    topn: TopN = 10,
+    sweeps: Annotated[int, Option(min=1, help="Passes over the text.")] = 100,
+    alpha: Annotated[float, Option(help="The prior of a topic in a document.")] = 0.1,
+    eta: Annotated[float, Option(help="The prior of a word in a topic.")] = 0.01,
+    keep_all: Annotated[
+        bool, Option("--keep-all", help="Keep function words and numbers.")
+    ] = False,
+    seed: Seed = 0,
+) -> None:
+    """Find topics, and list each one's number, share of the documents, and top words."""
+    if out:
+        claim(out, texts)
+    if plot:
+        _prepare_picture(plot)
+    options = {"alpha": alpha, "eta": eta, "sweeps": sweeps, "rng": seed, **reading.run}
+    model = fc.train_lda(
+        reading.read(texts), n_topics, leave_out=None if keep_all else "auto", **options
+    )
+    if model.left_out:
+        shown = " ".join(map(str, model.left_out[:SHOWN_LEFT_OUT]))
+        remark(f"left out {len(model.left_out):,} words, such as: {shown}")
+    if out:
+        model.save(out)
+    if plot:
+        _save_picture(model.plot(topn)[0], plot)
+    listed = (" ".join(str(word) for word, _ in words) for words in model.top_words(topn))
+    print_rows(
+        zip(range(n_topics), model.document_topic.mean(axis=0).tolist(), listed, strict=True)
+    )
+
+
+@command
+def classes(
+    model: Model,
+    work: Work,
+    k: Annotated[int, Option("--classes", "-k", min=1, help="How many classes.")] = 100,
+    limit: Limit = None,
+    seed: Seed = 0,
+) -> None:
+    """Group words into classes, and list each word and its class, class by class."""
+    vectors = fc.WordVectors.load(model, mmap=True, limit=limit)
+    labels = fc.word_classes(vectors, k, rng=seed, **work.run)
+    print_rows(
+        (vectors.words[i], labels[i]) for i in labels.argsort(kind="stable") if labels[i] >= 0
+    )
+
+
+@command
+def plot(
+    model: Model,
+    words: Annotated[list[str], Argument(metavar="WORD")],
+    out: Out,
+    colours: Annotated[
+        int | None, Option("--classes", min=1, help="Colour by so many classes.")
+    ] = None,
+    pairs: Annotated[bool, Option("--pairs", help="Draw an arrow within each two words.")] = False,
+    dimensions: Annotated[
+        tuple[int, int] | None, Option(help="Two dimensions, not principal components.")
+    ] = None,
+) -> None:
+    """Draw a map of some words."""
+    _prepare_picture(out)
+    if pairs and len(words) % 2:
+        raise ValueError(f"--pairs needs an even number of words, got {len(words)}")
+    vectors = fc.WordVectors.load(model, mmap=True)
+    asked = [typed_word(vectors.vocabulary, word) for word in words]
+    labels = fc.word_classes(vectors[asked], colours).tolist() if colours else None
+    arrows = zip(asked[::2], asked[1::2], strict=True) if pairs else ()
+    _save_picture(vectors.plot(asked, dimensions=dimensions, classes=labels, arrows=arrows), out)

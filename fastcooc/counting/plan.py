@@ -1,0 +1,143 @@
+"""What a co-occurrence count has settled before it starts, so that its shards add up exactly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastcooc._kernels.bits import GOLDEN
+from fastcooc._kernels.counting import END, LOOKAHEAD, Window, count_neighbours
+from fastcooc._runtime import checks
+from fastcooc._runtime.arrays import Array, frozen
+from fastcooc._runtime.pool import Pool
+from fastcooc._sparse.group import group_places
+from fastcooc.counting.coding import Coding
+from fastcooc.counting.documents import term_counts
+from fastcooc.counting.rows import RowJob, result_type
+from fastcooc.counting.stream import make_stream, selection
+from fastcooc.counting.weights import check_weighting, integer_weights
+from fastcooc.text.corpus import Corpus
+from fastcooc.text.vocabulary import Vocabulary, Word
+
+MAX_WINDOW = 2**62
+
+
+@dataclass
+class Rules:
+    """The checked options of `cooccurrence`."""
+
+    window: int | None = 5
+    weighting: Any = "flat"
+    context: str = "both"
+    unknown: str = "skip"
+    subsample: float | None = None
+    dtype: Any = None
+    rng: Any = 0
+
+    def __post_init__(self) -> None:
+        flat = isinstance(self.weighting, str) and self.weighting == "flat"
+        checks.choice("context", self.context, ("both", "left", "right"))
+        checks.choice("unknown", self.unknown, ("skip", "keep"))
+        if self.window is None and not (flat and self.context == "both"):
+            raise ValueError("window=None counts documents, so it takes no weighting or context")
+        self.span = (
+            MAX_WINDOW
+            if self.window is None
+            else min(checks.integer("window", self.window), MAX_WINDOW)
+        )
+        self.weighting = check_weighting(self.weighting, self.span)
+        if self.subsample is not None:
+            self.subsample = checks.positive("subsample", self.subsample)
+        self.dtype = result_type(self.dtype, whole=flat)
+
+
+class Term(NamedTuple):
+    """Integer weights, and what their sums are divided by. Nearly every count has one term."""
+
+    window: Window
+    divisor: int | float
+
+    @property
+    def weight(self) -> int:
+        """The most that one token can add to one cell."""
+        return self.window.own + int(self.window.before.sum()) + int(self.window.after.sum())
+
+
+class Plan:
+    """The rules, applied to the word counts and the longest document of all the text."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        vocabulary: Vocabulary,
+        counts: Array,
+        longest: int,
+        ignored: tuple[int, ...] = (),
+        targets: Iterable[Word] | None = None,
+    ) -> None:
+        by_document = rules.window is None
+        if not by_document and vocabulary.tokenizer.ngram_range != (1, 1):
+            raise ValueError("n-grams overlap, so they have no distances; use window=None")
+        holes = rules.unknown == "keep" and not by_document and -1 not in ignored
+        self.rules, self.coding = rules, Coding(counts, keep_unknown=holes)
+        self._rows = self.coding.table[1:-1][
+            slice(None) if targets is None else vocabulary.require(targets)
+        ]
+        self._selection = selection(self.coding)
+        if rules.subsample is not None:
+            keep = np.sqrt(rules.subsample * self.coding.counts.sum() / self.coding.counts)
+            self._selection = selection(self.coding, checks.seed(rules.rng), keep)
+        longest = min(longest, self.coding.width) if by_document else longest
+        self.reach, self._sides = (
+            min(rules.span, max(longest - 1, 0)),
+            2 if rules.context == "both" else 1,
+        )
+        self._commonest, self.terms = int(counts.max(initial=0)), []
+        for integers, divisor in integer_weights(
+            rules.weighting, rules.span, self.reach, self._sides * self._commonest
+        ):
+            before, after = (
+                frozen(integers[: self.reach * (rules.context != side)])
+                for side in ("right", "left")
+            )
+            self.terms.append(Term(Window(int(by_document), before, after), divisor))
+
+    def sum_type(self, term: Term, tokens: int) -> np.dtype[Any]:
+        """Return a type that holds the sums of a shard."""
+        return np.dtype(
+            np.int32 if min(tokens, self._commonest) * term.weight < 2**31 else np.int64
+        )
+
+    def job(self, corpus: Corpus, span: slice, term: Term, pool: Pool, origin: int = 0) -> RowJob:
+        """Index the tokens in a span of a corpus, which begins at ``origin`` in all the text."""
+        seed = (self._selection.seed + origin * int(GOLDEN) + 2**63) % 2**64 - 2**63
+        stream, own = make_stream(
+            corpus, self._selection._replace(seed=seed), pool, span, self.reach
+        )
+        if self.rules.window is None:
+            stream, offsets = _distinct(stream, self.coding, pool)
+            own = slice(0, len(stream))
+        else:
+            start, stop, _ = span.indices(len(corpus.ids))
+            first, last = corpus.offsets.searchsorted([start, stop], "right")
+            offsets = corpus.offsets[first - 1 : last + 1]
+        bounds, places = group_places(stream, own, self.coding.width, LOOKAHEAD, pool)
+        # A word that never occurs gets an empty run.
+        starts, stops = (bounds.take(self._rows + side, mode="clip") for side in (0, 1))
+        lengths = np.diff(offsets)
+        most = min(self._sides * self.reach, int(lengths.max(initial=0))) + 1
+        mean = max((np.minimum(lengths, float(most)) * lengths).sum() / max(lengths.sum(), 1), 1)
+        kernel = partial(count_neighbours, stream, frozen(places), term.window)
+        return RowJob(kernel, starts, stops, self.coding, mean, most, term.weight)
+
+
+def _distinct(stream: Array, coding: Coding, pool: Pool) -> tuple[Array, Array]:
+    """Keep one of each word in each document of a stream. Return that stream and its offsets."""
+    ids, end = stream.view(np.int32), int(END.view(np.int32))
+    documents = Corpus.from_ids(ids, vocab_size=coding.width, separator=end, threads=pool.threads)
+    held = term_counts(documents, dtype=np.float32, threads=pool.threads)
+    return frozen(np.insert(held.indices.view(np.uint32), held.indptr, END)), held.indptr

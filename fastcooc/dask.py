@@ -1,0 +1,265 @@
+"""Counting on a Dask cluster, with the same kernels and the same results as on one machine.
+
+Each file is one task. Files are paths, folders or globs that every worker can reach, or fsspec
+URLs. A matrix is written to ``out``, on a file system that the client and the workers share: each
+worker writes its own blocks of rows. Every task can be run again, so a worker may die.
+"""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path as FilePath
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from scipy import sparse
+
+from fastcooc._runtime import checks, extras, files
+from fastcooc._runtime.arrays import INT32_MAX, Array, starts_of
+from fastcooc._runtime.files import Path
+from fastcooc._runtime.pool import Pool, balanced_spans, spans
+from fastcooc._runtime.space import UNLIMITED, FileArray, workspace
+from fastcooc._sparse.assemble import assemble
+from fastcooc.counting import documents
+from fastcooc.counting.combine import summed
+from fastcooc.counting.plan import Plan, Rules
+from fastcooc.counting.rows import Finish, result_type
+from fastcooc.store import load
+from fastcooc.text.corpus import Corpus
+from fastcooc.text.input import tables
+from fastcooc.text.input.reader import Reader
+from fastcooc.text.lexicon import Lexicon
+from fastcooc.text.recipe import FileOptions, Recipe
+from fastcooc.text.tokenizer import Tokenizer
+from fastcooc.text.vocabulary import Distinct, Vocabulary
+
+distributed = extras.require("distributed", "dask")
+fsspec = extras.require("fsspec", "dask")
+
+FAN_IN = 8  # results that one task combines
+BLOCK = 1 << 25  # a bound on the cells in a block of rows
+LIMITS = ("min_count", "min_df", "max_df", "max_size")
+
+
+def _expand(paths: Path | Iterable[Path]) -> list[str]:
+    found = []
+    for path in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        if path == "-":
+            raise ValueError("workers cannot read standard input; name the files")
+        if "://" not in path:
+            found += [str(FilePath(str(file)).absolute()) for file in files.expand(path)]
+            continue
+        system, name = fsspec.core.url_to_fs(path)
+        matches = system.find(name) if system.exists(name) else system.glob(name)
+        if not (kept := [system.unstrip_protocol(m) for m in sorted(matches) if system.isfile(m)]):
+            raise FileNotFoundError(f"no file has the name {path} or matches it")
+        found += kept
+    return found or list(map(str, files.expand([])))
+
+
+def _read(path: str, options: dict[str, Any], vocabulary: Vocabulary | None = None) -> Corpus:
+    given: Any = options | {"vocabulary": vocabulary, "threads": 1}
+    if "://" not in path:
+        return Corpus.from_files(path, **given)
+    given["format"] = given.get("format") or tables.SUFFIXES.get(files.suffix_of(path))
+    with fsspec.open(path, "rb", compression="infer") as file:
+        return Corpus.from_files(file, **given)
+
+
+def _submit(client: Any, task: Callable[..., Any], *arguments: Any) -> Any:
+    return client.submit(
+        task, *arguments, pure=False
+    )  # files may have changed since an earlier run
+
+
+def _reduce(client: Any, combine: Callable[[list[Any]], Any], futures: list[Any]) -> Any:
+    """Combine futures in a tree, so that no task needs many inputs."""
+    while len(futures) > 1:
+        futures = [_submit(client, combine, futures[span]) for span in spans(len(futures), FAN_IN)]
+    return futures[0]
+
+
+def _corpora(client: Any, paths: Any, vocabulary: Vocabulary, options: Any) -> list[Any]:
+    Reader(**options)
+    shared = _submit(
+        client, _same, vocabulary
+    )  # as a task, it can be made again; scattered data cannot
+    return [_submit(client, _read, path, options, shared) for path in _expand(paths)]
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+class _Words(NamedTuple):
+    words: list[str]
+    tallies: Array  # counts, and document frequencies
+    documents: int
+    tokenizer: Tokenizer
+
+
+def _words_of(path: str, options: dict[str, Any]) -> _Words:
+    corpus = _read(path, options)
+    tallies = np.array([corpus.counts, documents.document_frequency(corpus, threads=1)])
+    return _Words(list(corpus.vocabulary.words), tallies, len(corpus), corpus.vocabulary.tokenizer)
+
+
+def _merge_words(parts: list[_Words]) -> _Words:
+    lexicon = Lexicon()
+    ids = [lexicon.add_words(part.words) for part in parts]
+    tallies = np.zeros((2, len(lexicon)), np.int64)
+    for own, part in zip(ids, parts, strict=True):
+        tallies[:, own] += part.tallies
+    words = lexicon.words(np.arange(len(lexicon)))
+    return _Words(words, tallies, sum(part.documents for part in parts), parts[0].tokenizer)
+
+
+def vocabulary(
+    paths: Path | Iterable[Path], *, client: Any = None, **options: Unpack[FileOptions]
+) -> Vocabulary:
+    """Return the vocabulary that `Corpus.from_files` would make with the same options."""
+    client, pruning = client or distributed.default_client(), Recipe(options, FileOptions).pruning
+    reading = {name: value for name, value in options.items() if name not in LIMITS}
+    parts = [_submit(client, _words_of, path, reading) for path in _expand(paths)]
+    words, (counts, df), total, tokenizer = _reduce(client, _merge_words, parts).result()
+    lexicon = Lexicon(len(words))
+    lexicon.add_words(words)
+    kept = pruning.choose(lexicon, counts, total, lambda: df, tokenizer)
+    return Vocabulary(Distinct(lexicon.words(kept)), counts[kept], tokenizer)
+
+
+def document_frequency(
+    paths: Path | Iterable[Path], vocabulary: Vocabulary, *, client: Any = None, **reading: Any
+) -> Array:
+    """Count the documents that hold each word. ``reading`` is as for `Corpus.from_files`."""
+    client = client or distributed.default_client()
+    corpora = _corpora(client, paths, vocabulary, reading)
+    return _reduce(
+        client, sum, client.map(documents.document_frequency, corpora, threads=1)
+    ).result()
+
+
+def term_counts(
+    paths: Path | Iterable[Path],
+    vocabulary: Vocabulary,
+    out: Path,
+    *,
+    dtype: DTypeLike | None = None,
+    client: Any = None,
+    **reading: Any,
+) -> sparse.csr_array:
+    """Write the documents x words counts to ``out``, and return them mapped."""
+    client, result = client or distributed.default_client(), result_type(dtype, whole=True)
+    corpora = _corpora(client, paths, vocabulary, reading)
+    blocks = client.map(documents.term_counts, corpora, dtype=result, threads=1)
+    del corpora
+    return _write(client, blocks, vocabulary, result, out)
+
+
+def _count(corpus: Corpus, plan: Plan, origin: int, cuts: Sequence[int]) -> list[sparse.csr_array]:
+    term, pool = plan.terms[0], Pool(1)
+    sums = Finish(plan.sum_type(term, len(corpus.ids)))
+    batch = plan.job(corpus, slice(None), term, pool, origin).batch(sums, pool)
+    whole = assemble(batch, len(corpus.vocabulary), sums.dtype, UNLIMITED, pool, "counting")
+    return [whole[start:stop] for start, stop in pairwise(cuts)]
+
+
+def _add(blocks: list[sparse.csr_array], finish: Finish | None = None) -> sparse.csr_array:
+    return summed(blocks, finish or Finish(np.dtype(np.int64)), UNLIMITED, Pool(1))
+
+
+def _sizes(corpus: Corpus) -> tuple[int, int]:
+    return len(corpus.ids), corpus.longest
+
+
+def cooccurrence(
+    paths: Path | Iterable[Path],
+    vocabulary: Vocabulary,
+    out: Path,
+    window: int | None = 5,
+    weighting: str | ArrayLike = "flat",
+    context: str = "both",
+    unknown: str = "skip",
+    subsample: float | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    rng: checks.Seed = 0,
+    client: Any = None,
+    **reading: Any,
+) -> sparse.csr_array:
+    """Write what `fastcooc.cooccurrence` would count to ``out``, and return it mapped."""
+    rules = Rules(window, weighting, context, unknown, subsample, dtype, rng)
+    client = client or distributed.default_client()
+    corpora = _corpora(client, paths, vocabulary, reading)
+    counts = _reduce(client, sum, client.map(operator.attrgetter("counts"), corpora)).result()
+    tokens, longest = zip(*client.gather(client.map(_sizes, corpora)), strict=True)
+    plan = Plan(rules, vocabulary, counts, max(longest))
+    if len(plan.terms) > 1:
+        raise ValueError("these weights differ too widely to be summed exactly on a cluster")
+    bounds = starts_of(np.minimum(counts * float(2 * plan.reach + 1), len(counts)).astype(np.int64))
+    size = min(BLOCK, int(bounds[-1]) // (2 * len(client.nthreads()) or 1) + 1)
+    cuts = [0, *(rows.stop for rows in balanced_spans(bounds, size))]
+    shared, origins = _submit(client, _same, plan), starts_of(tokens).tolist()
+    runs = [
+        _submit(client, _count, corpus, shared, origin, cuts)
+        for corpus, origin in zip(corpora, origins, strict=False)
+    ]
+    del corpora
+    blocks, finish = [], Finish(rules.dtype, plan.terms[0].divisor)
+    for block in range(len(cuts) - 1):
+        parts = [_submit(client, operator.getitem, run, block) for run in runs]
+        while len(parts) > FAN_IN:
+            parts = [_submit(client, _add, parts[span]) for span in spans(len(parts), FAN_IN)]
+        blocks.append(_submit(client, _add, parts, finish))
+    del runs
+    return _write(client, blocks, vocabulary, rules.dtype, out)
+
+
+def _extent(block: sparse.csr_array) -> tuple[int, int]:
+    return block.shape[0], block.nnz
+
+
+def _write_block(
+    block: sparse.csr_array, folder: FilePath, index: Any, row: int, cell: int
+) -> None:
+    if not folder.is_dir():
+        raise ValueError(
+            f"a worker cannot see {folder.parent}; out must be on a shared file system"
+        )
+    parts = (
+        ("indptr", index, row + 1, block.indptr[1:].astype(np.int64) + cell),
+        ("indices", index, cell, block.indices),
+        ("data", block.dtype, cell, block.data),
+    )
+    for name, dtype, start, values in parts:
+        with (folder / f"{name}.npy").open("rb+", buffering=0) as file:
+            FileArray(file, dtype)[start:] = values
+
+
+def _write(
+    client: Any, blocks: list[Any], vocabulary: Vocabulary, dtype: Any, out: Path
+) -> sparse.csr_array:
+    """Have the workers write blocks of rows into one stored matrix."""
+    with workspace(None, out, "matrix") as space:
+        extents = np.array(client.gather(client.map(_extent, blocks)), np.int64).reshape(-1, 2)
+        rows, cells = (starts_of(column).tolist() for column in extents.T)
+        index = np.int32 if cells[-1] <= INT32_MAX else np.int64
+        indptr, indices, data = (
+            space.array("indptr", index),
+            space.array("indices", index),
+            space.array("data", dtype),
+        )
+        indptr.append(np.zeros(1))
+        places = zip(blocks, rows, cells, strict=False)
+        client.gather(
+            [_submit(client, _write_block, b, space.folder, index, r, c) for b, r, c in places]
+        )
+        indptr.finish(rows[-1] + 1)
+        indices.finish(cells[-1])
+        data.finish(cells[-1])
+        space.keep({"shape": (rows[-1], len(vocabulary)), **vocabulary.parts()})
+    return load(out, mmap=True)

@@ -1,0 +1,98 @@
+"""Classes of words, by spherical k-means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastcooc._kernels.dense import COSINE, DOT, add_to_classes, own_scores
+from fastcooc._kernels.packing import Rows
+from fastcooc._kernels.ranking import new_best
+from fastcooc._runtime import checks
+from fastcooc._runtime.arrays import Array, frozen
+from fastcooc._runtime.pool import Pool
+from fastcooc._runtime.progress import Progress
+from fastcooc.linalg.dense_search import DenseItems
+from fastcooc.linalg.rows import as_matrix, dense_rows
+from fastcooc.vectors.word_vectors import WordVectors
+
+SAMPLES, SAMPLE_ROUNDS = (8, 4, 2), 4  # early rounds see only an eighth, a quarter, a half
+LEAST_MEMBERS = 16  # of a class, in a sample
+SLIP = 1e-6  # covers the rounding of a score
+
+
+def word_classes(
+    vectors: WordVectors | ArrayLike,
+    k: int,
+    *,
+    rounds: int = 50,
+    tolerance: float = 3e-4,
+    rng: checks.Seed = 0,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> Array:
+    """Return each word's class, from 0 to ``k - 1``, or -1 for a zero vector. No class is empty.
+
+    Rounds stop once the mean cosine of words with their class grows by less than ``tolerance``
+    of itself.
+
+    Examples
+    --------
+    >>> classes = word_classes([[1, 0], [9, 1], [0, 1], [0, 0]], 2)
+    >>> bool(classes[0] == classes[1] != classes[2]), int(classes[3])
+    (True, -1)
+    """
+    k, rounds, random = (
+        checks.integer("k", k),
+        checks.integer("rounds", rounds),
+        checks.generator(rng),
+    )
+    checks.number("tolerance", tolerance, 0)
+    with Pool(threads, progress, only="clustering") as pool:
+        matrix = (
+            vectors.vectors if isinstance(vectors, WordVectors) else as_matrix("vectors", vectors)
+        )
+        rows = dense_rows("vectors", matrix, COSINE, pool)
+        order = random.permutation(np.flatnonzero(rows.factors))
+        if k > len(order):
+            raise ValueError(
+                f"k must be at most the {len(order)} vectors that are not zero, got {k}"
+            )
+        units = frozen(
+            rows.vectors[order] * rows.factors[order, None].astype(rows.vectors.dtype), np.float32
+        )
+        centres, labels = units[:k], np.zeros(len(units), np.int64)
+        for size in (len(units) // share for share in SAMPLES):
+            for _ in range(SAMPLE_ROUNDS if size >= LEAST_MEMBERS * k else 0):
+                centres, _score = _improve(units[:size], centres, labels[:size], pool)
+        score = -np.inf
+        for done in range(1, rounds + 1):
+            before, (centres, score) = score, _improve(units, centres, labels, pool)
+            pool.report("clustering", done)
+            if score - before <= tolerance * abs(score):
+                break
+    classes = np.full(len(matrix), -1)
+    classes[order] = labels
+    return classes
+
+
+def _improve(units: Array, centres: Array, labels: Array, pool: Pool) -> tuple[Array, float]:
+    """Move each vector to its nearest centre, in ``labels``. Return new centres and the score."""
+    k, best = len(centres), new_best(len(units), 1)
+    scores = best.scores[:, 0]  # a vector's present class is a bar that few others pass
+    own_scores(units, frozen(centres), labels, best.scores.reshape(-1))
+    scores -= SLIP
+    DenseItems(centres, DOT, pool).offer(Rows(units, frozen(np.ones(len(units)))), best, None, pool)
+    labels[:] = best.ids[:, 0]
+    sizes = np.bincount(labels, minlength=k)
+    misfits: Iterator[int] = iter(np.argsort(scores, kind="stable") if not sizes.all() else ())
+    for empty in np.flatnonzero(sizes == 0):
+        moved = next(i for i in misfits if sizes[labels[i]] > 1)
+        sizes[labels[moved]] -= 1
+        labels[moved] = empty
+    sums = np.zeros(centres.shape)
+    add_to_classes(units, labels, sums)
+    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+    return (sums / np.where(lengths > 0, lengths, 1)).astype(np.float32), lengths.sum() / len(units)

@@ -1,0 +1,232 @@
+"""Topics, and what can be asked of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from fastcooc._kernels import lda as kernels
+from fastcooc._kernels.csr import Csr
+from fastcooc._runtime import checks, storage
+from fastcooc._runtime.arrays import Array, frozen, round_up, starts_of
+from fastcooc._runtime.files import Path
+from fastcooc._runtime.pool import Pool
+from fastcooc._runtime.progress import Progress
+from fastcooc._sparse.csr import as_csr, cells_where, row_spans
+from fastcooc.counting.documents import term_counts
+from fastcooc.counting.top import top_terms
+from fastcooc.text.corpus import Corpus, as_corpus
+from fastcooc.text.vocabulary import Vocabulary, Word, as_vocabulary
+from fastcooc.vectors import plots
+
+PRIOR_RANGE = 1e-6, 1e6
+ROUNDS = 30  # of inference for a new document
+PIECE = 1 << 15  # cells
+LEAST_PROBABILITY = 1e-25  # under it in every topic, a word is not in the model
+
+
+def counts_and_words(source: Any, vocabulary: Any, pool: Pool) -> tuple[Csr, Vocabulary]:
+    """Return whole term counts and their words, from a corpus or a sparse matrix."""
+    if not sparse.issparse(source):
+        corpus = as_corpus(source, pool.threads)
+        source, vocabulary = term_counts(corpus, threads=pool.threads), corpus.vocabulary
+    counts = as_csr("the counts", source, pool)
+    if not (
+        np.isfinite(counts.values) & (counts.values >= 0) & (counts.values == counts.values.round())
+    ).all():
+        raise ValueError("topics need whole counts, none negative; pass term counts, not TF-IDF")
+    return counts, as_vocabulary(vocabulary, counts.width)
+
+
+def _distributions(name: str, rows: ArrayLike) -> Array:
+    matrix = checks.numeric(name, rows).astype(np.float64)
+    if matrix.ndim != 2 or not (
+        np.isfinite(matrix).all() and (matrix >= 0).all() and matrix.any(axis=1).all()
+    ):
+        raise ValueError(
+            f"{name} must be a matrix of finite weights, none negative and no row zero"
+        )
+    sums = matrix.sum(axis=1, keepdims=True)
+    return frozen(matrix if np.allclose(sums, 1, rtol=1e-12, atol=0) else matrix / sums)
+
+
+class TopicModel:
+    """Each topic is a distribution over words, and each document a mix of topics.
+
+    Methods take documents as strings, token lists, a `Corpus`, ids or sparse term counts.
+
+    Attributes
+    ----------
+    topic_word, document_topic
+        Arrays of shape (topics, words) and (training documents, topics). Their rows sum to 1.
+    left_out
+        The words that took no part in training. They have probability 0, and are passed over.
+
+    Examples
+    --------
+    >>> round(TopicModel([[1, 1, 1, 1]]).perplexity([[0, 1, 2, 3]]), 6)
+    4.0
+    """
+
+    def __init__(
+        self,
+        topic_word: ArrayLike,
+        vocabulary: Vocabulary | Iterable[Word] | None = None,
+        alpha: float = 0.1,
+        document_topic: ArrayLike | None = None,
+        left_out: Iterable[Word] = (),
+    ) -> None:
+        self.topic_word = _distributions("topic_word", topic_word)
+        k = checks.integer("the number of topics", len(self.topic_word))
+        self.vocabulary = as_vocabulary(vocabulary, self.topic_word.shape[1])
+        self.alpha, self.left_out = checks.number("alpha", alpha, *PRIOR_RANGE), list(left_out)
+        mixes = np.zeros((0, k)) if document_topic is None else document_topic
+        self.document_topic = _distributions("document_topic", mixes)
+        if self.document_topic.shape[1] != k:
+            raise ValueError(
+                f"document_topic must have {k} columns, got {self.document_topic.shape}"
+            )
+        self._known = self.topic_word.max(axis=0) > LEAST_PROBABILITY
+        self._word_topic = np.zeros((len(self.vocabulary), round_up(k, kernels.LANES)), np.float32)
+        self._word_topic[:, :k] = self.topic_word.T
+
+    def __len__(self) -> int:
+        return len(self.topic_word)
+
+    def __repr__(self) -> str:
+        return f"<TopicModel of {len(self)} topics, {len(self.vocabulary):,} words>"
+
+    def top_words(self, topn: int = 10) -> list[list[tuple[Word, float]]]:
+        """Return each topic's ``[(word, probability), ...]``, likeliest first."""
+        return top_terms(self.topic_word, self.vocabulary, topn)
+
+    def transform(
+        self, documents: Any, *, threads: int | None = None, progress: Progress = None
+    ) -> Array:
+        """Return each document's mix of topics. An empty one gets the prior."""
+        with Pool(threads, progress) as pool:
+            mixes = self._infer(self._counts(documents, pool), pool)[:, : len(self)].astype(
+                np.float64
+            )
+        return mixes / mixes.sum(axis=1, keepdims=True)
+
+    def token_topics(self, documents: Any, *, threads: int | None = None) -> list[Array]:
+        """Return each document's tokens' likeliest topics: -1 for a word not in the model."""
+        with Pool(threads) as pool:
+            corpus = self._corpus(documents, pool)
+            mixes, topics = (
+                self._infer(self._counts(corpus, pool), pool),
+                np.empty(len(corpus.ids), np.int32),
+            )
+        kernels.likeliest(corpus.ids, corpus.offsets, self._word_topic, mixes, topics)
+        topics[np.isin(corpus.ids, corpus.ignored)] = -1
+        return np.split(topics, corpus.offsets[1:])[:-1]
+
+    def perplexity(self, documents: Any, *, threads: int | None = None) -> float:
+        """Score held-out documents by completion: half of each one's tokens predict the other half.
+
+        Tokens are dealt to the halves in turn, in order of id. Words not in the model are skipped.
+        """
+        with Pool(threads) as pool:
+            counts = self._counts(documents, pool)
+            dealt = starts_of(counts.values.astype(np.int64)) // 2
+            hidden = counts._replace(values=frozen(np.diff(dealt)))
+            mixes = self._infer(counts._replace(values=frozen(counts.values - hidden.values)), pool)
+        if not dealt[-1]:
+            raise ValueError("the documents have too few known words to score")
+        return math.exp(-kernels.log_likelihood(hidden, self._word_topic, mixes) / dealt[-1])
+
+    def sample(self, n_documents: int, mean_length: float = 100, *, rng: checks.Seed = 0) -> Corpus:
+        """Generate documents: a Poisson length, a Dirichlet mix, then topics and their words."""
+        random, count = checks.generator(rng), checks.integer("n_documents", n_documents)
+        lengths = random.poisson(checks.positive("mean_length", mean_length), count)
+        shares = random.multinomial(lengths, random.dirichlet([self.alpha] * len(self), count))
+        topics = np.repeat(np.tile(np.arange(len(self)), count), shares.ravel())
+        ids = np.empty(len(topics), np.int32)
+        drawn = zip(shares.sum(axis=0), self.topic_word, strict=True)
+        ids[topics.argsort(kind="stable")] = np.concatenate(
+            [random.choice(len(p), n, p=p) for n, p in drawn]
+        )
+        ids = ids[np.lexsort((random.random(len(ids)), np.repeat(np.arange(count), lengths)))]
+        return Corpus(
+            ids,
+            starts_of(lengths),
+            self.vocabulary,
+            np.bincount(ids, minlength=len(self.vocabulary)),
+        )
+
+    def plot(self, topn: int = 10, topics: Iterable[int] | None = None) -> Any:
+        """Draw bars of each topic's top words, and return an array of matplotlib Axes."""
+        words = self.top_words(topn)
+        return plots.topic_bars(
+            {t: words[t] for t in (range(len(self)) if topics is None else topics)}
+        )
+
+    def _corpus(self, documents: Any, pool: Pool) -> Corpus:
+        """Return documents with this model's ids."""
+        if isinstance(documents, Corpus):
+            return documents.with_vocabulary(self.vocabulary)
+        listed = list(checks.rows("documents", documents, "documents"))
+        first = next((document for document in listed if len(np.atleast_1d(document))), "")
+        options: Any = {"vocabulary": self.vocabulary, "threads": pool.threads}
+        if isinstance(first, str):
+            return Corpus.from_texts(listed, **options)
+        if isinstance(np.atleast_1d(first)[0], str):
+            return Corpus.from_tokens(listed, **options)
+        return Corpus.from_ids(listed, vocab_size=len(self.vocabulary))
+
+    def _counts(self, documents: Any, pool: Pool) -> Csr:
+        source = documents if sparse.issparse(documents) else self._corpus(documents, pool)
+        counts, _ = counts_and_words(source, self.vocabulary, pool)
+        return cells_where(counts, self._known[counts.columns])
+
+    def _infer(self, counts: Csr, pool: Pool) -> Array:
+        """Return padded float32 mixes that sum to 1."""
+        mixes = np.empty((counts.height, self._word_topic.shape[1]), np.float32)
+        prior = np.zeros(mixes.shape[1], np.float32)
+        prior[: len(self)] = self.alpha
+
+        def infer(rows: slice) -> None:
+            kernels.infer(
+                counts.rows(rows), self._word_topic, prior, ROUNDS, prior.copy(), mixes[rows]
+            )
+
+        pool.map(infer, row_spans(counts, PIECE), "inferring")
+        return mixes / mixes.sum(axis=1, keepdims=True)
+
+    def save(self, path: Path) -> None:
+        """Write a fastcooc folder, as `fastcooc.save` does."""
+        storage.write(path, "topics", self.parts())
+
+    @classmethod
+    def load(cls, path: Path) -> TopicModel:
+        """Read what `save` wrote."""
+        with storage.read(path, mmap=True) as (kind, parts):
+            if kind == "topics":
+                return cls.from_parts(parts)
+        raise ValueError(f"{path} holds a {kind}, not topics")
+
+    def parts(self) -> storage.Parts:
+        """Return what is stored of a model."""
+        own = {
+            name: getattr(self, name)
+            for name in ("topic_word", "document_topic", "alpha", "left_out")
+        }
+        return own | self.vocabulary.parts()
+
+    @classmethod
+    def from_parts(cls, parts: storage.Parts) -> TopicModel:
+        """Check and rebuild what `parts` returned."""
+        vocabulary = Vocabulary.from_parts(parts)
+        return cls(
+            parts["topic_word"],
+            vocabulary,
+            parts["alpha"],
+            parts["document_topic"],
+            parts["left_out"],
+        )

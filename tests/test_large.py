@@ -1,0 +1,168 @@
+"""Work that goes through files gives the same bits as work in memory."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fastcooc as fc
+from fastcooc._runtime import machine, space
+from fastcooc._runtime.arrays import is_mapped
+from fastcooc._runtime.pool import Pool
+from fastcooc._sparse import assemble
+from fastcooc._sparse.csr import as_csr
+from fastcooc.linalg.operator import Operator
+from tests.helpers import assert_same, corpus_of, planted_texts, zipf_corpus
+
+RULES = [
+    {"window": None},
+    {"window": None, "subsample": 0.1},
+    {"window": 1},
+    {"window": 3, "weighting": "harmonic", "unknown": "keep"},
+    {"window": 4, "subsample": 0.02, "context": "left"},
+    {"window": 2, "weighting": [1e20, 0.3], "dtype": np.float32},
+    {"window": 2, "targets": [2, 0]},
+]
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.lists(st.integers(-1, 3), max_size=30), min_size=1, max_size=6),
+    st.sampled_from(RULES),
+)
+def test_shards_change_no_bit(threads, docs, rules):
+    corpus = fc.Corpus.from_ids(docs, vocab_size=4)
+    assert_same(
+        fc.cooccurrence(corpus, **rules, memory=100, threads=threads),
+        fc.cooccurrence(corpus, **rules),
+    )
+
+
+@pytest.mark.parametrize(
+    "step", [fc.cooccurrence, fc.term_counts, fc.tfidf, fc.ppmi, fc.bm25, fc.association]
+)
+@pytest.mark.parametrize("memory", [None, "2KB"])
+def test_results_are_mapped_from_out(tmp_path, step, memory, threads):
+    corpus = zipf_corpus(600, 40)
+    source = corpus if step in (fc.cooccurrence, fc.term_counts) else fc.term_counts(corpus)
+    found = step(source, memory=memory, out=tmp_path / "m", threads=threads)
+    assert all(map(is_mapped, (found.data, found.indices, found.indptr)))
+    assert_same(found, step(source, threads=threads))
+    assert_same(fc.load(tmp_path / "m"), found)
+    assert os.listdir(tmp_path) == ["m"]
+
+
+def test_indices_widen_past_int32(tmp_path, monkeypatch):
+    corpus = zipf_corpus(600, 40)
+    monkeypatch.setattr(assemble, "INT32_MAX", 5)
+    assert_same(fc.term_counts(corpus, out=tmp_path / "m"), fc.term_counts(corpus))
+    assert (
+        np.load(tmp_path / "m/indices.npy").dtype
+        == np.load(tmp_path / "m/indptr.npy").dtype
+        == np.int64
+    )
+
+
+@pytest.mark.parametrize("options", [{"min_count": 5}, {"min_df": 5}, {"tokenizer": str.split}])
+def test_a_corpus_streams_to_disk_from_a_pipe(tmp_path, threads, options):
+    texts = [*planted_texts(count=30), ""]
+    reader, writer = os.pipe()
+    os.write(writer, "".join(text + "\n" for text in texts).encode())
+    os.close(writer)
+    with open(reader, "rb") as pipe:
+        found = fc.Corpus.from_files(pipe, out=tmp_path / "c", threads=threads, **options)
+    expected = corpus_of(*texts, **options)
+    assert is_mapped(found.ids)
+    assert is_mapped(found.offsets)
+    for corpus in (found, fc.load(tmp_path / "c"), corpus_of(*texts, memory=500, **options)):
+        assert corpus.vocabulary.words == expected.vocabulary.words
+        assert_same(fc.term_counts(corpus), fc.term_counts(expected))
+    assert len(fc.Corpus.from_texts([], out=tmp_path / "c")) == 0
+
+
+def test_later_steps_take_mapped_input_as_it_is(tmp_path):
+    corpus = zipf_corpus(30_000, 600)
+    weights = fc.ppmi(fc.cooccurrence(corpus), out=tmp_path / "m")
+    assert is_mapped(Operator(as_csr("", weights, Pool(1)), 1, np.float32, Pool(1)).matrix.values)
+    np.testing.assert_allclose(
+        fc.truncated_svd(weights, 5)[1], fc.truncated_svd(weights.copy(), 5)[1], rtol=1e-6
+    )
+    np.testing.assert_array_equal(
+        fc.nearest(weights[:3], weights)[0], fc.nearest(weights[:3], weights.copy())[0]
+    )
+    small, free = (fc.train_glove(corpus, 4, epochs=1, memory=m, threads=1) for m in ("50KB", None))
+    np.testing.assert_array_equal(small.vectors, free.vectors)
+
+
+def test_new_text_joins_old_counts():
+    texts = planted_texts(count=9)
+    old, new, both = corpus_of(*texts[:3]), corpus_of(*texts[3:]), corpus_of(*texts)
+    merged = old.vocabulary.merge(new.vocabulary)
+    assert (merged.words, merged.counts.tolist()) == (both.vocabulary.words, both.counts.tolist())
+    parts = [fc.align(fc.cooccurrence(c), c.vocabulary, merged, rows=True) for c in (old, new)]
+    assert_same(fc.add_counts(parts, memory=100), fc.cooccurrence(both))
+    with pytest.raises(ValueError, match="same tokenizer"):
+        merged.merge(corpus_of("a", lowercase=False).vocabulary)
+
+
+@pytest.mark.parametrize(
+    ("text", "size"), [("1GB", 10**9), ("1.5 kib", 1536), ("2M", 2 * 10**6), ("77", 77)]
+)
+def test_sizes(text, size):
+    assert space.parse_memory(text) == size
+
+
+def test_what_cannot_fit_is_refused_with_the_way_out(monkeypatch):
+    with pytest.raises(ValueError, match="raise memory"):
+        fc.cooccurrence([0, 9_000_000], memory="1MB")
+    with pytest.raises(ValueError, match="such as '1GB'"):
+        fc.term_counts([0], memory="lots")
+    corpus = zipf_corpus()
+    monkeypatch.setattr(machine, "memory", lambda: 500_000)
+    with pytest.raises(ValueError, match="pass out="):
+        fc.cooccurrence(corpus, threads=1)
+
+
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "full"), KeyboardInterrupt()])
+def test_a_failure_at_any_write_leaves_the_earlier_result(tmp_path, monkeypatch, error):
+    corpus, real = zipf_corpus(300, 20), space.FileArray.__setitem__
+    earlier = fc.term_counts(corpus, out=tmp_path / "m").copy()
+    for allowed in range(999):
+        writes = iter(range(allowed))
+
+        def write(*arguments, writes=writes):
+            if next(writes, None) is None:
+                raise error
+            real(*arguments)
+
+        monkeypatch.setattr(space.FileArray, "__setitem__", write)
+        try:
+            fc.cooccurrence(corpus, memory=2000, out=tmp_path / "m")
+            break
+        except type(error):
+            assert_same(fc.load(tmp_path / "m"), earlier)
+            assert os.listdir(tmp_path) == ["m"]
+    assert 10 < allowed < 998
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+def test_a_kill_leaves_nothing_that_loads(tmp_path):
+    fc.save(tmp_path / "m", np.eye(2))
+    code = (
+        "import fastcooc as fc, os, sys;"
+        "fc.cooccurrence([0, 1] * 999, memory=2000, out=sys.argv[1],"
+        "progress=lambda stage, *_: stage == 'adding' and os.kill(os.getpid(), 9))"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", code, tmp_path / "m"]).returncode == -signal.SIGKILL
+    )
+    assert fc.load(tmp_path / "m").shape == (2, 2)
+    [leftover] = set(tmp_path.iterdir()) - {tmp_path / "m"}
+    with pytest.raises(ValueError, match="not a fastcooc folder"):
+        fc.load(leftover)
