@@ -181,3 +181,13 @@ def test_the_tile_writes_ragged_edges(threads):
     found = fc.cosine_similarity(rows[:1027], rows[:1031], threads=threads)
     np.testing.assert_allclose(found, 1 - cdist(rows[:1027], rows[:1031], "cosine"), atol=1e-6)
     assert found.max() == 1
+
+
+@pytest.mark.parametrize("misleading", [False, True])
+def test_many_hits(tile, misleading):
+    items = np.random.default_rng(0).standard_normal((4096, 8))
+    if misleading:  # the best items all lie in the first panel, which is in the sample
+        items[:64] *= 100
+    truth = items[100:130] @ items.T
+    ids, _ = fc.Index(items, "dot").search(items[100:130], 70)
+    np.testing.assert_array_equal(ids, np.argsort(-truth)[:, :70])

@@ -25,6 +25,11 @@ class _Cache(FunctionCache):
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         return super()._index_key(sig, codegen), _SOURCES, bool(numba.config.BOUNDSCHECK)
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Skip numba's loading of its whole compiler, which compiled kernels do not need."""
+        with suppress(OSError):
+            return self._load_overload(sig, target_context)
+
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # a full disk costs the next run its warm start, no more
             super().save_overload(sig, data)

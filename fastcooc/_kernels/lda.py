@@ -1,4 +1,4 @@
-"""Latent Dirichlet allocation: collapsed variational training (CVB0), and inference under fixed topics.
+"""Latent Dirichlet allocation: training by CVB0, and inference under fixed topics.
 
 Rows over topics are float32, padded with zeros to a multiple of `LANES`.
 """

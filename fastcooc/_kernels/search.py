@@ -31,6 +31,7 @@ class State(NamedTuple):
     masks: Array
     budget: float
     income: float  # added to the budget for each panel
+    step: int  # panels
 
 
 @inline
@@ -93,7 +94,7 @@ def search(
     lanes, budget = panels.codes.shape[2], state.budget
     for row in range(len(best.ids)):
         bars[row] = best.scores[row, 0] - tiles.offsets[row]
-    for first in range(span[0], span[1], lanes):
+    for first in range(span[0], span[1], lanes * state.step):
         if budget < 0:
             return first
         budget += state.income

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from fastcooc._kernels import simd
 from fastcooc._kernels.packing import Extent, Frame, Panels, Rows, Tiles, pack_items, pack_queries
-from fastcooc._kernels.ranking import Best, offer_best
+from fastcooc._kernels.ranking import NOBODY, Best, new_best, offer_best
 from fastcooc._kernels.search import Side, State, score_all, search
 from fastcooc._kernels.tile import BYTE_LANES, FLOAT_LANES, TILE_ROWS
 from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div, frozen, round_up
@@ -20,7 +20,9 @@ from fastcooc.linalg.rows import PIECE, dense_rows
 
 CENTRE_SAMPLE = 2048  # any centre is right, and one near the mean is fast
 FEW_QUERIES, FEW_ITEMS = 4, 32  # scoring every pair costs less than packing
-DEEPEST_BYTES = 2048  # longer vectors round to almost nothing in 16-bit sums
+DEEPEST_BYTES = 640  # longer vectors round too coarsely in 16-bit sums
+MANY_HITS, SAMPLE_STEP = 64, 8  # for so many, a sample of every eighth panel sets the first bar
+UNPACKED_COST = 4  # in rows of a tile
 PAYING_SHARE = 1 / 32  # of the items: scoring more of them costs what the byte tile saves
 WARM_UP = 16  # about so many times k items enter a heap, whichever tile runs
 BLOCK_NUMBERS = 1 << 16  # in a block of queries, which stays in the second-level cache
@@ -53,8 +55,8 @@ class _Packing:
     def _scratch(self) -> Array:
         return np.zeros((2, round_up(len(self.frame.centre), 2)))
 
-    def scan(self, queries: Rows, span: tuple[int, int], best: Best) -> int:
-        """Offer the queries a span of the items, and return the item reached.
+    def scan(self, queries: Rows, span: tuple[int, int], best: Best, step: int = 1) -> int:
+        """Offer the queries every ``step``-th panel in a span of the items, and return the item reached.
 
         The byte tile stops once it has let through more items than the float tile would cost.
         """
@@ -68,7 +70,7 @@ class _Packing:
         pack_queries(queries, self.frame, self.extent, tiles, self._scratch())
         budget = rows * (WARM_UP * k + PAYING_SHARE / 2 * (span[1] - span[0]))
         income = rows * self.lanes * PAYING_SHARE
-        state = State(bars, np.empty(rows, np.int64), budget if self.in_bytes else np.inf, income)
+        state = State(bars, np.empty(rows, np.int64), budget if self.in_bytes else np.inf, income, step)
         return search(self.frame.metric, Side(queries, tiles), self.items, span, best, state)
 
 
@@ -114,7 +116,8 @@ class DenseItems:
         if asked * work > THREAD_WORK:
             size = min(size, ceil_div(asked, pool.threads))
         blocks = spans(asked, round_up(size, TILE_ROWS))
-        shares = min(pool.threads // len(blocks), max(asked, TILE_ROWS) * work // THREAD_WORK)
+        cost = max(asked, TILE_ROWS) * work * (1 if self._packing else UNPACKED_COST)
+        shares = min(pool.threads // len(blocks), cost // THREAD_WORK)
         parts = spans(count, round_up(ceil_div(count, max(shares, 1)), BYTE_LANES))
         kept = [best, *(Best(best.ids.copy(), best.scores.copy()) for _ in parts[1:])]
 
@@ -132,5 +135,22 @@ class DenseItems:
     def _scan(self, queries: Rows, span: tuple[int, int], best: Best) -> None:
         if self._packing is None:
             score_all(self._metric, queries, self._rows, span, best)
-        elif (reached := self._packing.scan(queries, span, best)) < span[1]:
+            return
+        k, least = best.ids.shape[1], best.scores[:, :1].copy()
+        if not MANY_HITS <= k <= (span[1] - span[0]) // (2 * SAMPLE_STEP):
+            self._filter(self._packing, queries, span, best)
+            return
+        # Most entries to a large heap are pushed out again. A score that the k-th best almost
+        # surely beats keeps them out; a query for which that guess was wrong is asked again.
+        sample = new_best(len(least), int(k / SAMPLE_STEP + 3 * (k / SAMPLE_STEP) ** 0.5))
+        self._packing.scan(queries, span, sample, SAMPLE_STEP)
+        best.scores[:] = np.maximum(sample.scores[:, :1], least)
+        self._filter(self._packing, queries, span, best)
+        for row in np.flatnonzero((best.ids[:, 0] == NOBODY) & (best.scores[:, 0] > least[:, 0])):
+            one = slice(row, row + 1)
+            best.ids[row], best.scores[row] = NOBODY, least[row]
+            self._filter(self._packing, queries.rows(one), span, best.rows(one))
+
+    def _filter(self, packing: _Packing, queries: Rows, span: tuple[int, int], best: Best) -> None:
+        if (reached := packing.scan(queries, span, best)) < span[1]:
             self._floats.scan(queries, (reached, span[1]), best)

@@ -22,7 +22,7 @@ from fastcooc.linalg import rows
 
 PIECE = 1 << 20  # cells of the result
 BLAS_ROWS = 512  # BLAS packs the other side again for each piece, so a piece needs many rows
-TILED_SIDE, TILED_DEPTH = 1024, 512  # many short rows, where clipping after BLAS would show
+TILED_SIDE, TILED_DEPTH = 1024, 1024  # many short rows, where clipping after BLAS would show
 
 
 def cosine_similarity(
@@ -96,6 +96,8 @@ def _sparse(a: Any, b: Any, metric: int, out: Array, pool: Pool) -> Callable[[sl
 def _cosines(a: Array, b: Array, out: Array, pool: Pool) -> Callable[[slice], object]:
     def unit(name: str, side: Array) -> Array:
         vectors, factors = rows.dense_rows(name, side, COSINE, pool)
+        if factors.max(initial=0) < rows.LONGEST:  # then the product needs no wider type
+            factors = factors.astype(out.dtype)
         return np.multiply(vectors, factors[:, None], out=np.empty(side.shape, out.dtype))
 
     left, right = _both(unit, a, b)

@@ -20,6 +20,7 @@ from fastcooc.vectors.word_vectors import WordVectors
 
 SAMPLES, SAMPLE_ROUNDS = (8, 4, 2), 4  # early rounds see only an eighth, a quarter, a half
 LEAST_MEMBERS = 16  # of a class, in a sample
+OVERSHOOT = 0.9  # centres step past their means, which takes fewer rounds to settle
 SLIP = 1e-6  # covers the rounding of a score
 
 
@@ -94,5 +95,11 @@ def _improve(units: Array, centres: Array, labels: Array, pool: Pool) -> tuple[A
         labels[moved] = empty
     sums = np.zeros(centres.shape)
     add_to_classes(units, labels, sums)
-    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
-    return (sums / np.where(lengths > 0, lengths, 1)).astype(np.float32), lengths.sum() / len(units)
+    lengths = np.linalg.norm(sums, axis=1)
+    means = _unit(sums)
+    return _unit(means + OVERSHOOT * (means - centres)).astype(np.float32), lengths.sum() / len(units)
+
+
+def _unit(rows: Array) -> Array:
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows / np.where(lengths > 0, lengths, 1)

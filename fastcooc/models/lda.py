@@ -28,6 +28,8 @@ from fastcooc.text.vocabulary import Vocabulary, Word
 
 MOST_TOKENS = 2**24  # of one word or one document, past which float32 loses single tokens
 SMALLEST_BLOCK, LARGEST_BLOCK = 1 << 13, 1 << 21  # cells
+#: The first sweeps have a larger alpha, falling to the real one, so that topics merge less often.
+WARM_ALPHA, WARM_SHARE = 60.0, 0.3
 MOST_GROUPS = 255
 COMMON_SHARE = 0.5  # of the documents: a word in more of them tells no topic
 FEW_DOCUMENTS, FEW_WORDS = 100, 1000  # with fewer, any word may be in most documents
@@ -160,6 +162,7 @@ def _train(
     rng: np.random.Generator,
     pool: Pool,
 ) -> None:
+    k = int(np.count_nonzero(priors.alpha))
     groups, seed = math.isqrt(len(edges) - 1), checks.seed(rng)
 
     def update(piece: tuple[int, int]) -> Array:
@@ -168,12 +171,14 @@ def _train(
         sizes, weights = aligned_zeros((2, tally.sizes.size), np.float32)
         sizes[:], weights = tally.sizes[0], weights[: len(priors.alpha)]
         if sweep:
-            kernels.sweep(some, tally._replace(sizes=sizes), priors, weights)
+            warmth = WARM_ALPHA / k * max(1 - sweep / (WARM_SHARE * sweeps), 0)
+            warm = priors._replace(alpha=priors.alpha + np.sign(priors.alpha) * np.float32(warmth))
+            kernels.sweep(some, tally._replace(sizes=sizes), warm, weights)
         else:
             kernels.start(
                 some,
                 tally._replace(sizes=sizes),
-                np.count_nonzero(priors.alpha),
+                k,
                 seed ^ block,
                 weights,
             )

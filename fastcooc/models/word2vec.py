@@ -14,13 +14,13 @@ from fastcooc._runtime.progress import Progress
 from fastcooc.counting.coding import Coding
 from fastcooc.counting.stream import make_stream, selection
 from fastcooc.models import training
-from fastcooc.text.corpus import CorpusLike, as_corpus
+from fastcooc.text.corpus import BLOCK, Corpus, CorpusLike, as_corpus
 from fastcooc.vectors.word_vectors import WordVectors
 
 NOISE_POWER = 0.75
 LAST_RATE = 1e-4
 WORDS_PER_PART, PIECES_PER_PART = 2000, 4  # the least with which negatives are drawn in parts
-PIECE = 1 << 28  # tokens x neighbours x targets x dimensions
+PIECE = 1 << 28  # neighbours x targets x dimensions
 
 
 def noise_table(counts: Array, rng: np.random.Generator) -> Array:
@@ -97,7 +97,7 @@ def train_word2vec(
     model = training.checked_model(coding.width, dim)
     training.scatter(model.words, dim, 1, random)
     scratch = PerThread(lambda: kernels.new_scratch(model, negative))
-    shards = spans(len(corpus.ids), PIECE // (min(reach, longest) * (negative + 1) * (dim + 32)))
+    shards = _shards(corpus, reach, PIECE // ((negative + 1) * (dim + 32)))
     rates = np.linspace(first_rate, min(LAST_RATE, first_rate), epochs * len(shards) + 1).tolist()
 
     def plan(epoch: int) -> list[tuple[slice, int, int, int]]:
@@ -122,3 +122,16 @@ def train_word2vec(
         parts = np.array_split(settings.noise, max(min(pool.threads, most), 1))
         training.run_epochs(epochs, plan, train, (negative + 1) * math.log(2), callback, pool)
     return training.finish(corpus.vocabulary, coding.words, model.words[:, :dim])
+
+
+def _shards(corpus: Corpus, reach: int, pairs: int) -> list[slice]:
+    """Cut the corpus into spans with about so many neighbours, whatever its documents' lengths."""
+    shards: list[slice] = []
+    for block in spans(len(corpus), BLOCK):
+        offsets = corpus.offsets[block.start : block.stop + 1]
+        lengths = np.diff(offsets).astype(np.float64)
+        work = np.r_[0, (lengths * np.minimum(lengths, reach)).cumsum()]
+        marks = np.interp(np.arange(0, work[-1], max(pairs, 1)), work, offsets).astype(np.int64)
+        cuts = sorted({int(offsets[0]), *marks.tolist(), int(offsets[-1])})
+        shards += map(slice, cuts[:-1], cuts[1:])
+    return shards
