@@ -71,7 +71,7 @@ def test_word2vec(race, tokenized, architecture, dim, threads, tmp_path, as_good
         return tmp_path / "v.bin"
 
     fc.train_word2vec([0, 1])
-    race(ours, theirs, as_good, rounds=1, peer_rounds=1, warm=False)
+    race(ours, theirs, as_good, rounds=3, peer_rounds=1, warm=False)
 
 
 @pytest.mark.against("Stanford")

@@ -31,7 +31,6 @@ from fastcooc.counting.rows import Finish, result_type
 from fastcooc.store import load
 from fastcooc.text.corpus import Corpus
 from fastcooc.text.input import tables
-from fastcooc.text.input.reader import Reader
 from fastcooc.text.lexicon import Lexicon
 from fastcooc.text.recipe import FileOptions, Recipe
 from fastcooc.text.tokenizer import Tokenizer
@@ -61,6 +60,12 @@ def _expand(paths: Path | Iterable[Path]) -> list[str]:
     return found or list(map(str, files.expand([])))
 
 
+def _check(options: Any) -> Recipe:
+    for name in options.keys() & {"vocabulary", "out"}:
+        raise TypeError(f"{name!r} is not an option of reading on a cluster")
+    return Recipe(options, FileOptions)
+
+
 def _read(path: str, options: dict[str, Any], vocabulary: Vocabulary | None = None) -> Corpus:
     given: Any = options | {"vocabulary": vocabulary, "threads": 1}
     if "://" not in path:
@@ -84,7 +89,7 @@ def _reduce(client: Any, combine: Callable[[list[Any]], Any], futures: list[Any]
 
 
 def _corpora(client: Any, paths: Any, vocabulary: Vocabulary, options: Any) -> list[Any]:
-    Reader(**options)
+    _check(options)
     shared = _submit(
         client, _same, vocabulary
     )  # as a task, it can be made again; scattered data cannot
@@ -122,9 +127,13 @@ def vocabulary(
     paths: Path | Iterable[Path], *, client: Any = None, **options: Unpack[FileOptions]
 ) -> Vocabulary:
     """Return the vocabulary that `Corpus.from_files` would make with the same options."""
-    client, pruning = client or distributed.default_client(), Recipe(options, FileOptions).pruning
+    client, pruning = client or distributed.default_client(), _check(options).pruning
     reading = {name: value for name, value in options.items() if name not in LIMITS}
-    parts = [_submit(client, _words_of, path, reading) for path in _expand(paths)]
+    later = reading | {"tokenizer": reading.get("tokenizer") or "words"}  # the first may be refused
+    parts = [
+        _submit(client, _words_of, path, later if i else reading)
+        for i, path in enumerate(_expand(paths))
+    ]
     words, (counts, df), total, tokenizer = _reduce(client, _merge_words, parts).result()
     lexicon = Lexicon(len(words))
     lexicon.add_words(words)

@@ -133,3 +133,16 @@ def test_a_small_budget_changes_nothing(run, corpus):
     assert_same(fc.load("m"), fc.tfidf(fc.term_counts(corpus)))
     assert run("train text.txt -o v --memory 20KB") == []
     assert sorted(path.name for path in Path().iterdir()) == ["m", "text.txt", "v"]
+
+
+def test_no_command_replaces_its_input(run, corpus):
+    run("train text.txt -o v --dim 6")
+    for line in (
+        "convert v v --limit 3",
+        "vocab text.txt --vocabulary v -o v",
+        "convert v text.txt/v",
+    ):
+        assert run(line) == 1
+    assert len(fc.load("v")) == len(corpus.vocabulary)
+    run("convert v few --limit 3")
+    assert fc.load("few").vocabulary.tokenizer == corpus.vocabulary.tokenizer

@@ -15,7 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastcooc as fc
-from fastcooc._runtime import extras
+from fastcooc._runtime import extras, files
+from fastcooc.text.input import tables
 from tests.helpers import corpus_of, tokens_of
 
 CLEAN = [["café", "b"], [], ["c"]]
@@ -27,7 +28,15 @@ def read(paths, **options):
 
 
 def test_folders_and_globs(write, tmp_path):
-    for name in ("in/b.txt", "in/a.txt", "in/sub/c.txt", "in/.hidden", "x[1].txt", "x1.txt"):
+    for name in (
+        "in/b.txt",
+        "in/a.txt",
+        "in/sub/c.txt",
+        "in/.hidden",
+        "in/_SUCCESS",
+        "x[1].txt",
+        "x1.txt",
+    ):
         write(name.rpartition("/")[2].removesuffix(".txt"), name)
     assert read(tmp_path / "in") == read(f"{tmp_path}/in/**") == [["a"], ["b"], ["c"]]
     assert read(f"{tmp_path}/in/*.txt") == [["a"], ["b"]]
@@ -205,3 +214,15 @@ def test_categories_and_frames():
 def test_a_missing_extra_names_its_command():
     with pytest.raises(ImportError, match=r'pip install "\.\[zh\]"'):
         extras.require("not_installed", "zh")
+
+
+def test_cells_of_many_lines_never_pile_up(write, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK", 256)
+    monkeypatch.setattr(tables, "LONGEST_ROW", 2000)
+    text = '"the\nid",text\n' + ('1,"' + 'a ""b""\n' * 50 + '"\n') * 200
+    assert read(write(text, "t.csv"), column="text") == [["a", "b"] * 50] * 200
+
+
+def test_a_bad_row_is_numbered_in_the_whole_file(write, threads):
+    with pytest.raises(ValueError, match="Row #32:"):
+        read(write("id,text\n" + "1,a\n" * 30 + "1,a,b\n", "t.csv"), column="text")

@@ -1,5 +1,6 @@
 """How the package behaves in a process: imports, threads, signals and its compile cache."""
 
+import multiprocessing
 import os
 import platform
 import shutil
@@ -8,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -141,3 +142,47 @@ def test_kernels_compiled_another_way(mode, tmp_path):
         pytest.skip(f"this CPU cannot run {mode}")
     files = [f"tests/test_{name}.py" for name in names]
     python("-m", "pytest", "-qx", *files, NUMBA_CACHE_DIR=str(tmp_path), **environment)
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+@pytest.mark.parametrize(
+    "method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods()))
+)
+def test_child_processes(method):
+    corpus = zipf_corpus(600_000, 300)
+    expected = fc.cooccurrence(corpus, threads=2)
+    with ProcessPoolExecutor(2, multiprocessing.get_context(method)) as executor:
+        assert_same(executor.submit(fc.cooccurrence, corpus, threads=2).result(), expected)
+
+
+def awkward_forms(array, folder):
+    np.save(folder / "mapped", array)
+    unaligned = np.frombuffer(b" " + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+    return {
+        "strided": np.repeat(array, 2, axis=-1)[..., ::2],
+        "fortran": np.asfortranarray(array),
+        "swapped": array.astype(array.dtype.newbyteorder()),
+        "unaligned and read-only": unaligned,
+        "mapped": np.load(folder / "mapped.npy", mmap_mode="r"),
+    }.values()
+
+
+def test_arrays_of_any_layout(tmp_path):
+    ids = np.random.default_rng(0).integers(9, size=(40, 6), dtype=np.int32)
+    for form in awkward_forms(ids, tmp_path):
+        assert_same(fc.cooccurrence(form), fc.cooccurrence(ids))
+        assert_same(fc.tfidf(form), fc.tfidf(ids))
+    rows = ids.astype(np.float32)
+    for form in awkward_forms(rows, tmp_path):
+        np.testing.assert_array_equal(fc.Index(form).search(form), fc.nearest(rows))
+        np.testing.assert_allclose(fc.euclidean_distance(form), fc.euclidean_distance(rows))
+        np.testing.assert_allclose(
+            fc.truncated_svd(form, 2)[1], fc.truncated_svd(rows, 2)[1], rtol=1e-6
+        )
+    matrix = fc.term_counts(ids)
+    expected = fc.ppmi(matrix)
+    for name in ("data", "indices", "indptr"):
+        for form in awkward_forms(getattr(matrix, name), tmp_path):
+            changed = matrix.copy()
+            setattr(changed, name, form)
+            assert_same(fc.ppmi(changed), expected)

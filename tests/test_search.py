@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -105,7 +107,7 @@ def test_the_float_tile_takes_over_where_bytes_do_not_pay(kind, hands_over):
     items = hard_vectors(kind, 20)
     index = fc.Index(items)
     ids, _ = index.search(items[:60], 3)
-    assert ("_floats" in vars(index._searcher.items)) == hands_over
+    assert (index._searcher.items._floats is not None) == hands_over
     np.testing.assert_array_equal(ids, [fc.nearest(row, items, 3)[0][0] for row in items[:60]])
 
 
@@ -156,6 +158,7 @@ def test_an_index_keeps_its_own_items():
     items = np.eye(40)
     index = fc.Index(items)
     items[:] = 0
+    index = pickle.loads(pickle.dumps(index))
     assert [part.item() for part in index.search(np.eye(40)[7], 1)] == [7, 1]
 
 

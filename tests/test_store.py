@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -132,3 +133,15 @@ def test_a_later_version_is_named(corpus, path):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 99}))
     with pytest.raises(ValueError, match="version 99"):
         fc.load(path)
+
+
+def test_folders_of_the_first_format_version_open():
+    def stored(kind):
+        return fc.load(Path(__file__).parent / "stored/1" / kind)
+
+    assert tokens_of(stored("corpus")) == [["a", "猫", "a"], [], [None]]
+    assert stored("vocabulary").encode("猫 A b").tolist() == [1, 0, -1]
+    assert stored("matrix").toarray().tolist() == [[2, 1], [0, 0], [0, 0]]
+    assert stored("array").tolist() == [[1, 2]]
+    assert stored("vectors").most_similar("a") == [("猫", pytest.approx(0.6))]
+    assert stored("topics").top_words(1) == [[("猫", 0.75)]]

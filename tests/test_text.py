@@ -271,3 +271,21 @@ def test_chinese(write):
 
 def test_english_stop_words():
     assert corpus_of("It isn't the cat's", stop_words="en").vocabulary.words == ["cat"]
+
+
+def test_a_first_word_longer_than_the_table():
+    assert tokens_of(fc.Corpus.from_tokens([["a" * 24]])) == [["a" * 24]]
+    assert tokens_of(corpus_of("acgt" * 2000)) == [["acgt" * 2000]]
+
+
+def test_a_dict_of_words_gives_their_ids():
+    assert corpus_of("a b", vocabulary={"a": 1, "b": 0}).ids.tolist() == [1, 0]
+    assert fc.Vocabulary({"b", "c", "a"}).words == ["a", "b", "c"]
+    with pytest.raises(ValueError, match="each id from 0"):
+        fc.Vocabulary({"a": 5})
+
+
+def test_another_vocabulary_keeps_padding_apart():
+    moved = fc.Corpus.from_ids([1, 0, 2], padding=0, words=["-", "a", "b"])
+    moved = moved.with_vocabulary(fc.Vocabulary(["b", "a"]))
+    assert fc.cooccurrence(moved, 1, unknown="keep").toarray().tolist() == [[0, 1], [1, 0]]

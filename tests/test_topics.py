@@ -187,3 +187,9 @@ def test_a_missing_font_is_named(figures, monkeypatch):
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
     with pytest.warns(UserWarning, match="Noto Sans CJK"):
         fc.TopicModel([[1]], ["北京"]).plot()
+
+
+def test_a_dense_matrix_is_not_taken_for_ids(model):
+    for call in (fc.train_lda, fc.train_glove, model.transform):
+        with pytest.raises(TypeError, match="counts or ids"):
+            call(np.eye(3, dtype=int))

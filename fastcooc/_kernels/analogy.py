@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fastcooc._kernels.bits import without_lowest
 from fastcooc._kernels.jit import jit
 from fastcooc._kernels.ranking import Best, offer
 from fastcooc._kernels.simd import at_least, fma, load, lowest_bit, store
@@ -45,6 +46,6 @@ def answer(
                 store(scratch, 0, scores)
             while mask:
                 place = lowest_bit(mask)
-                mask &= mask - 1
+                mask = without_lowest(mask)
                 if at + place < len(roles) and roles[at + place] not in (a, b, c, NO_ANSWER):
                     offer(best, row, first + at + place, scratch[place])

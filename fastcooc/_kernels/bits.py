@@ -15,6 +15,12 @@ GOLDEN = uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 
 
 @inline
+def without_lowest(mask: Any) -> Any:
+    """Clear a mask's lowest set bit. Signed subtraction would overflow on the last."""
+    return int64(uint64(mask) & (uint64(mask) - uint64(1)))
+
+
+@inline
 def append_bits(mask: int, base: int, out: Array, size: int, batch: int) -> int:
     """Append ``base + i`` for each set bit i, and return the new size.
 
@@ -25,7 +31,7 @@ def append_bits(mask: int, base: int, out: Array, size: int, batch: int) -> int:
     while True:
         for step in range(batch):
             out[uintp(size + step)] = base + lowest_bit(mask)
-            mask &= mask - 1
+            mask = without_lowest(mask)
         size += batch
         if mask == 0:
             return end

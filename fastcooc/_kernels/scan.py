@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from numpy import uint8, uintp
 
-from fastcooc._kernels.bits import MASK_BITS, append_bits
+from fastcooc._kernels.bits import MASK_BITS, append_bits, without_lowest
 from fastcooc._kernels.jit import inline, jit
 from fastcooc._kernels.simd import at_least, count_bits, differs, equal, load, lowest_bit
 from fastcooc._runtime.arrays import Array
@@ -104,9 +104,9 @@ def find_tokens(
         first_bytes = edges & differs(here, GAP)
         terminators = equal(load(text, at, MASK_BITS), terminator)
         while terminators:
-            ends[documents] = started + count_bits(first_bytes & (terminators - 1) & ~terminators)
+            ends[documents] = started + count_bits(first_bytes & ~(-1 << lowest_bit(terminators)))
             documents += 1
-            terminators &= terminators - 1
+            terminators = without_lowest(terminators)
         started = append_bits(first_bytes, at, starts, started, BATCH)
         stopped = append_bits(edges & differs(before, GAP), at, stops, stopped, BATCH)
     return started, documents

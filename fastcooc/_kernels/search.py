@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from fastcooc._kernels.bits import without_lowest
 from fastcooc._kernels.dense import EUCLIDEAN, dot, squared_distance, tidy
 from fastcooc._kernels.jit import inline, jit
 from fastcooc._kernels.packing import Panels, Rows, Tiles
@@ -110,7 +111,7 @@ def search(
                 mask = state.masks[row]
                 while mask:
                     item = first + lowest_bit(mask)
-                    mask &= mask - 1
+                    mask = without_lowest(mask)
                     if item < span[1]:
                         offer(
                             best, row, item, _score(metric, queries.given, row, items.given, item)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from numpy import sqrt, uintp
 
+from fastcooc._kernels.bits import without_lowest
 from fastcooc._kernels.csr import Csr, cells
 from fastcooc._kernels.dense import CANCELLED, COSINE, EUCLIDEAN, tidy
 from fastcooc._kernels.jit import inline, jit
@@ -134,7 +135,7 @@ def search_sparse(
             mask = at_least(bounds, best.scores[row, 0] - offset)
             while mask:
                 item = first + lowest_bit(mask)
-                mask &= mask - 1
+                mask = without_lowest(mask)
                 if item < len(index.items.squares):
                     product = sums[item]
                     for cell in cells(common, item):

@@ -14,6 +14,13 @@ from pathlib import Path
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
 
 
+def require_writable(target: Path) -> None:
+    """Refuse a path that cannot be made, before any work is spent on it."""
+    folder = next((parent for parent in target.resolve().parents if parent.exists()), target)
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise PermissionError(f"{target} cannot be written: {folder} is not a writable folder")
+
+
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """Yield a path beside ``target``. The file or folder written there then takes its place."""

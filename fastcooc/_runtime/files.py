@@ -15,13 +15,14 @@ from typing import IO, Any, TypeAlias
 from xopen import xopen
 
 from fastcooc._runtime import checks
-from fastcooc._runtime.atomic import staged
+from fastcooc._runtime.atomic import require_writable, staged
 
 Path: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = Path | IO[Any]
 
 BLOCK = 1 << 20  # bytes
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+MARKERS = {"_SUCCESS", "_metadata", "_common_metadata"}  # Spark leaves these beside its tables
 ARCHIVES = {"zip": (0, b"PK\x03\x04"), "tar": (257, b"ustar")}  # where the magic is, and what
 
 
@@ -70,7 +71,7 @@ def _walk(path: str) -> Iterator[str]:
         yield path
         return
     for name in sorted(os.listdir(path)):
-        if not name.startswith("."):
+        if not name.startswith(".") and name not in MARKERS:
             yield from _walk(os.path.join(path, name))
 
 
@@ -112,12 +113,19 @@ def blocks(source: Source) -> Iterator[bytes]:
             yield data
 
 
+def require_replaceable(path: FilePath) -> None:
+    """Refuse a path where no file can be written."""
+    if path.is_dir():
+        raise FileExistsError(f"{path} is a folder, and will not be replaced by a file")
+    if path.is_file() or not path.exists():
+        require_writable(path)
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[Any]:
     """Open a file that appears whole or not at all, compressed if its name says so."""
     target = FilePath(path)
-    if target.is_dir():
-        raise FileExistsError(f"{path} is a folder, and will not be replaced by a file")
+    require_replaceable(target)
     with ExitStack() as stack:
         special = target.exists() and not target.is_file()  # a pipe or a device is written in place
         draft = target if special else stack.enter_context(staged(target))

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastcooc._runtime.atomic import staged
+from fastcooc._runtime.atomic import require_writable, staged
 
 Parts: TypeAlias = dict[str, Any]  # arrays, and values that JSON can hold
 
@@ -32,8 +32,13 @@ def _manifest(folder: Path) -> dict[str, Any] | None:
 def require_replaceable(path: str | os.PathLike[str]) -> None:
     """Refuse a path that holds anything that fastcooc did not write."""
     folder = Path(path)
+    require_writable(folder)
     if not folder.exists():
         return
+    if os.path.ismount(folder.resolve()):
+        raise FileExistsError(
+            f"{path} is a mount point, which cannot be replaced; name a folder in it"
+        )
     if not folder.is_dir():
         raise FileExistsError(f"{path} is a file, and will not be replaced by a folder")
     manifest = _manifest(folder)
@@ -88,6 +93,7 @@ def read(path: str | os.PathLike[str], *, mmap: bool) -> Iterator[tuple[str, Par
         )
     try:
         files = [folder / Path(name).name for name in manifest["files"]]
+        files = [file for file in files if file.suffix in (".npy", ".json")]
         yield manifest["kind"], {file.stem: _read_part(file, mmap) for file in files}
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it lacks {error}") from None

@@ -49,7 +49,11 @@ def concatenate(
             output[begin:end] = part
         return begin
 
-    return [*pool.map(place, range(len(pieces)), stage), begins[-1].result()]
+    try:
+        return [*pool.map(place, range(len(pieces)), stage), begins[-1].result()]
+    finally:  # after Ctrl-C, no running piece may wait for one that was dropped
+        for begin in begins:
+            begin.cancel()
 
 
 def block_scratch(cells: int, dtype: Any) -> Callable[[Array], Block]:

@@ -5,35 +5,40 @@ from __future__ import annotations
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy  # scipy.sparse loads on first use, which spares a dense query
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from fastcooc._kernels.csr import Csr, inspect_columns
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import INT32_MAX, Array, frozen, starts_of
 from fastcooc._runtime.pool import Pool, balanced_spans
 
-Matrix: TypeAlias = "sparse.sparray | sparse.spmatrix | ArrayLike"
+Matrix: TypeAlias = "scipy.sparse.sparray | scipy.sparse.spmatrix | ArrayLike"
 
 PIECE = 1 << 21  # cells
-VALUE_TYPES = tuple(map(np.dtype, (np.int64, np.int32, np.float64, np.float32)))
+VALUE_TYPES = tuple(map(np.dtype, (*"bBhHiIlq", np.float64, np.float32)))
+
+
+def is_sparse(matrix: Any) -> bool:
+    """Whether something is one of SciPy's sparse arrays or matrices."""
+    return not isinstance(matrix, np.ndarray) and scipy.sparse.issparse(matrix)
 
 
 def as_csr(name: str, matrix: Any, pool: Pool) -> Csr:
     """Check any matrix, and return it with sorted, distinct columns, copying only if need be."""
-    if not sparse.issparse(matrix):
+    if not is_sparse(matrix):
         matrix = checks.numeric(name, matrix)
     if matrix.ndim != 2:
         raise ValueError(f"{name} must be a 2-D matrix, got shape {matrix.shape}")
     if max(matrix.shape) > INT32_MAX:
         raise ValueError(f"{name} has shape {matrix.shape}; the limit is {INT32_MAX} a side")
-    if not sparse.issparse(matrix):
-        matrix = sparse.csr_array(matrix.astype(_value_type(name, matrix.dtype), copy=False))
+    if not is_sparse(matrix):
+        matrix = scipy.sparse.csr_array(matrix.astype(_value_type(name, matrix.dtype), copy=False))
     elif matrix.format == "csc":  # SciPy's conversions trust the indices, so check them first
         matrix = to_scipy(as_csr(name, matrix.T, pool)).T.tocsr()
     elif matrix.format != "csr":
         entries = matrix.tocoo()
-        matrix = sparse.csr_array(
+        matrix = scipy.sparse.csr_array(
             (_summable(name, entries.data), entries.coords), shape=entries.shape
         )
     return checked_csr(name, matrix.indptr, matrix.indices, matrix.data, matrix.shape, pool)
@@ -57,7 +62,7 @@ def checked_csr(
         raise ValueError(f"{name} is malformed: it has a column outside 0 to {shape[1] - 1}")
     if all(rising for _, rising in verdicts):
         return matrix
-    tidy = sparse.csr_array(
+    tidy = scipy.sparse.csr_array(
         (_summable(name, matrix.values), matrix.columns.copy(), matrix.starts.copy()), shape
     )
     tidy.sum_duplicates()
@@ -67,7 +72,7 @@ def checked_csr(
 def _summable(name: str, values: Array) -> Array:
     """Return a copy in which the sum of duplicates does not wrap."""
     dtype = _value_type(name, values.dtype)
-    return values.astype(np.int64 if dtype.kind == "i" else dtype)
+    return values.astype(dtype if dtype.kind == "f" else np.int64)
 
 
 def _value_type(name: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -98,7 +103,7 @@ def row_spans(matrix: Csr, cells: int = PIECE) -> list[slice]:
     return balanced_spans(matrix.starts, cells)
 
 
-def to_scipy(matrix: Csr) -> sparse.csr_array:
+def to_scipy(matrix: Csr) -> scipy.sparse.csr_array:
     """Wrap a matrix whose columns are sorted and distinct, with int32 indices if they fit."""
     index = np.int32 if len(matrix.columns) <= INT32_MAX else np.int64
     arrays = (
@@ -106,6 +111,6 @@ def to_scipy(matrix: Csr) -> sparse.csr_array:
         matrix.columns.astype(index, copy=False),
         matrix.starts.astype(index, copy=False),
     )
-    result = sparse.csr_array(arrays, shape=(matrix.height, matrix.width))
+    result = scipy.sparse.csr_array(arrays, shape=(matrix.height, matrix.width))
     result.has_canonical_format = True
     return result

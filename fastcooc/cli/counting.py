@@ -38,10 +38,12 @@ class MatrixOutput:
         Option(help="By default, the name tells; csv is an edge list."),
     ] = None
 
-    def claim(self, texts: list[str]) -> None:
+    def claim(self, inputs: list[Any]) -> None:
         from fastcooc.counting.stored import matrix_format
 
-        claim(self.out, texts, folder=matrix_format(self.out, self.format) in ("fastcooc", "glove"))
+        claim(
+            self.out, inputs, folder=matrix_format(self.out, self.format) in ("fastcooc", "glove")
+        )
 
     @property
     def direct(self) -> Path | None:
@@ -67,7 +69,7 @@ def vocab(
 ) -> None:
     """List the words and their counts, commonest first."""
     if out:
-        claim(out, texts)
+        claim(out, [*texts, reading.vocabulary])
     with counter(texts, reading, scheduler, out) as counted:
         vocabulary = counted.vocabulary
     if out:
@@ -103,7 +105,7 @@ def cooccur(
     scheduler: Scheduler = None,
 ) -> None:
     """Count how often words stand near one another."""
-    output.claim(texts)
+    output.claim([*texts, reading.vocabulary])
     rules = {"weighting": weighting, "context": context, "unknown": unknown, "subsample": subsample}
     direct = None if ppmi else output.direct
     with counter(texts, reading, scheduler, output.out) as counted:
@@ -139,7 +141,7 @@ def tfidf(
     scheduler: Scheduler = None,
 ) -> None:
     """Make the documents x words TF-IDF matrix."""
-    output.claim(texts)
+    output.claim([*texts, reading.vocabulary])
     idf_scheme, row_norm = (None if name == "none" else name for name in (idf, norm))
     with counter(
         texts, reading, scheduler, output.out, ngram_range=ngram_range, analyzer=analyzer

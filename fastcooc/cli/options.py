@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 import tempfile
@@ -160,16 +161,16 @@ def rereadable(text: str) -> Iterator[str]:
         yield str(copy)
 
 
-def claim(out: Path, inputs: Sequence[str | Path], *, folder: bool = True) -> None:
+def claim(out: Path, inputs: Sequence[str | Path | None], *, folder: bool = True) -> None:
     """Refuse an output path now, and not after the work."""
     from fastcooc._runtime import files, storage
 
-    if folder:
-        storage.require_replaceable(out)
-    elif out.is_file() and any(
-        path != "-" and out.samefile(str(path)) for path in files.expand(inputs)
-    ):
-        raise ValueError(f"{out} is also an input, and will not be replaced")
+    (storage if folder else files).require_replaceable(out)
+    named = [str(path) for path in inputs if path not in (None, "-") and "://" not in str(path)]
+    if out.exists() and named:
+        paths = [*filter(os.path.isdir, named), *map(str, files.expand(named))]
+        if any(map(out.samefile, paths)):
+            raise ValueError(f"{out} is also an input, and will not be replaced")
 
 
 def typed_word(vocabulary: Vocabulary, text: str) -> Word:

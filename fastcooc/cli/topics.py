@@ -32,6 +32,7 @@ def _prepare_picture(path: Path) -> None:
 
     if path.suffix.lower() not in PICTURES:
         raise ValueError(f"a picture's name must end with one of {', '.join(PICTURES)}; got {path}")
+    claim(path, [], folder=False)
     extras.require("matplotlib", "plot").use("agg")
 
 
@@ -61,7 +62,7 @@ def topics(
 ) -> None:
     """Find topics, and list each one's number, share of the documents, and top words."""
     if out:
-        claim(out, texts)
+        claim(out, [*texts, reading.vocabulary])
     if plot:
         _prepare_picture(plot)
     options = {"alpha": alpha, "eta": eta, "sweeps": sweeps, "rng": seed, **reading.run}

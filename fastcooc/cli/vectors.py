@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -41,7 +40,7 @@ class VectorOutput:
     out: Out
     format: VectorFormat = None
 
-    def claim(self, inputs: Sequence[str | Path]) -> None:
+    def claim(self, inputs: list[Any]) -> None:
         from fastcooc.vectors.writing import format_for
 
         claim(self.out, inputs, folder=format_for(self.out, self.format) == "fastcooc")
@@ -90,7 +89,7 @@ def train(
         options["memory"] = reading.memory
     if "callback" in accepted:
         options["callback"] = lambda epoch, loss: remark(f"epoch {epoch}: loss {loss:.5f}")
-    output.claim(texts)
+    output.claim([*texts, reading.vocabulary])
     output.save(trainer(reading.read(texts), dim, rng=seed, **options, **reading.run))
 
 

@@ -102,7 +102,7 @@ def add_counts(
         ]
         if len(shapes := {matrix.shape for matrix in listed}) != 1:
             raise ValueError(f"the matrices must have one shape, got {sorted(shapes)}; see align")
-        whole = all(matrix.dtype.kind == "i" for matrix in listed)
+        whole = all(matrix.dtype.kind != "f" for matrix in listed)
         return summed(listed, Finish(np.dtype(np.int64 if whole else np.float64)), space, pool)
 
 

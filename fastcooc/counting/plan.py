@@ -17,7 +17,7 @@ from fastcooc._runtime.pool import Pool
 from fastcooc._sparse.group import group_places
 from fastcooc.counting.coding import Coding
 from fastcooc.counting.documents import term_counts
-from fastcooc.counting.rows import RowJob, result_type
+from fastcooc.counting.rows import WORD_BYTES, RowJob, result_type
 from fastcooc.counting.stream import make_stream, selection
 from fastcooc.counting.weights import check_weighting, integer_weights
 from fastcooc.text.corpus import Corpus
@@ -105,6 +105,9 @@ class Plan:
                 for side in ("right", "left")
             )
             self.terms.append(Term(Window(int(by_document), before, after), divisor))
+
+    def __sizeof__(self) -> int:
+        return WORD_BYTES * len(self.coding.table)
 
     def sum_type(self, term: Term, tokens: int) -> np.dtype[Any]:
         """Return a type that holds the sums of a shard."""

@@ -78,9 +78,13 @@ def load_matrix(
         else vocabulary
     )
     if not is_foreign(path):
-        with storage.read(path, mmap=False) as (_, parts):
-            matrix = from_parts(parts)
+        with storage.read(path, mmap=False) as (kind, parts):
+            matrix = from_parts(parts) if kind == "matrix" else None
             own: Any = Vocabulary.from_parts(parts) if "words" in parts else None
+        if matrix is None:
+            raise ValueError(
+                f"{path} holds no sparse matrix; its kind is {kind!r}, which load reads"
+            )
     elif format in ("npz", "mtx"):
         found, own = (matrix_files.read_npz if format == "npz" else matrix_files.read_mtx)(path)
         with Pool() as pool:

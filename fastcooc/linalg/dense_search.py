@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import threading
 from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from fastcooc._kernels import simd
 from fastcooc._kernels.packing import Extent, Frame, Panels, Rows, Tiles, pack_items, pack_queries
@@ -16,6 +16,7 @@ from fastcooc._kernels.search import Side, State, score_all, search
 from fastcooc._kernels.tile import BYTE_LANES, FLOAT_LANES, TILE_ROWS
 from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div, frozen, round_up
 from fastcooc._runtime.pool import Pool, spans
+from fastcooc._sparse.csr import is_sparse
 from fastcooc.linalg.rows import PIECE, dense_rows
 
 CENTRE_SAMPLE = 2048  # any centre is right, and one near the mean is fast
@@ -70,7 +71,9 @@ class _Packing:
         pack_queries(queries, self.frame, self.extent, tiles, self._scratch())
         budget = rows * (WARM_UP * k + PAYING_SHARE / 2 * (span[1] - span[0]))
         income = rows * self.lanes * PAYING_SHARE
-        state = State(bars, np.empty(rows, np.int64), budget if self.in_bytes else np.inf, income, step)
+        state = State(
+            bars, np.empty(rows, np.int64), budget if self.in_bytes else np.inf, income, step
+        )
         return search(self.frame.metric, Side(queries, tiles), self.items, span, best, state)
 
 
@@ -81,7 +84,8 @@ class DenseItems:
         self._rows = dense_rows("items", matrix, metric, pool)
         self._metric = metric
         self._packing: _Packing | None = None
-        self._asked = 0
+        self._floats: _Packing | None = None
+        self._asked, self._lock = 0, threading.Lock()
 
     @cached_property
     def _frame(self) -> Frame:
@@ -89,9 +93,12 @@ class DenseItems:
         vectors, factors = self._rows.rows(slice(None, None, step))
         return Frame(self._metric, frozen(np.einsum("i,ij->j", factors, vectors) / len(factors)))
 
-    @cached_property
-    def _floats(self) -> _Packing:
-        return _Packing(self._rows, self._frame, Pool(1), in_bytes=False)
+    def _fallback(self) -> _Packing:
+        with self._lock:  # several threads find at once that bytes do not pay
+            self._floats = self._floats or _Packing(
+                self._rows, self._frame, Pool(1), in_bytes=False
+            )
+            return self._floats
 
     def pack(self, pool: Pool) -> None:
         """Pack the items, unless they are too few to gain by it."""
@@ -102,7 +109,7 @@ class DenseItems:
 
     def prepare(self, queries: Any, pool: Pool) -> Rows:
         """Check queries."""
-        matrix = queries.toarray() if sparse.issparse(queries) else queries
+        matrix = queries.toarray() if is_sparse(queries) else queries
         return dense_rows("queries", matrix, self._metric, pool)
 
     def offer(self, queries: Rows, best: Best, firsts: Array | None, pool: Pool) -> None:
@@ -153,4 +160,4 @@ class DenseItems:
 
     def _filter(self, packing: _Packing, queries: Rows, span: tuple[int, int], best: Best) -> None:
         if (reached := packing.scan(queries, span, best)) < span[1]:
-            self._floats.scan(queries, (reached, span[1]), best)
+            self._fallback().scan(queries, (reached, span[1]), best)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from fastcooc._kernels import dense
 from fastcooc._kernels.packing import Rows
@@ -13,7 +12,7 @@ from fastcooc._kernels.sparse_rows import SparseRows, row_squares
 from fastcooc._runtime import checks, machine
 from fastcooc._runtime.arrays import Array, frozen
 from fastcooc._runtime.pool import Pool, spans
-from fastcooc._sparse.csr import as_csr
+from fastcooc._sparse.csr import as_csr, is_sparse
 
 METRICS = {"cosine": dense.COSINE, "euclidean": dense.EUCLIDEAN, "dot": dense.DOT}
 LONGEST = 1e18  # its square fits in float32
@@ -23,7 +22,7 @@ PIECE = 1 << 20  # numbers
 
 def as_matrix(name: str, rows: Any) -> Any:
     """Return a 2-D array, dense or sparse. One vector is one row."""
-    rows = rows if sparse.issparse(rows) else checks.numeric(name, rows)
+    rows = rows if is_sparse(rows) else checks.numeric(name, rows)
     if rows.ndim not in (1, 2):
         raise ValueError(f"{name} must be a vector or a matrix of rows, got shape {rows.shape}")
     return rows.reshape(1, rows.shape[0]) if rows.ndim == 1 else rows

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy  # scipy.sparse loads on first use, which spares a dense query
 
 from fastcooc._kernels.dense import tidy
 from fastcooc._kernels.ranking import NOBODY, Best, new_best, sort_best
@@ -13,7 +13,7 @@ from fastcooc._runtime import checks, machine
 from fastcooc._runtime.arrays import Array, snapshot
 from fastcooc._runtime.pool import Pool, spans
 from fastcooc._runtime.progress import Progress
-from fastcooc._sparse.csr import Matrix
+from fastcooc._sparse.csr import Matrix, is_sparse
 from fastcooc.linalg import rows
 from fastcooc.linalg.dense_search import DenseItems
 from fastcooc.linalg.sparse_search import SparseItems
@@ -30,7 +30,7 @@ class Searcher:
     def __init__(self, items: Matrix, metric: str, pool: Pool) -> None:
         self.metric = checks.choice("metric", metric, rows.METRICS)
         self.matrix = rows.as_matrix("items", items)
-        kind = SparseItems if sparse.issparse(self.matrix) else DenseItems
+        kind = SparseItems if is_sparse(self.matrix) else DenseItems
         self.items: Any = kind(self.matrix, rows.METRICS[metric], pool)
 
     def queries(self, queries: Matrix) -> Any:
@@ -81,12 +81,13 @@ class Index:
         self, items: Matrix, metric: str = "cosine", *, threads: int | None = None
     ) -> None:
         matrix = rows.as_matrix("items", items)
-        own = (
-            matrix.copy() if sparse.issparse(matrix) else snapshot(matrix, rows.float_type(matrix))
-        )
+        own = matrix.copy() if is_sparse(matrix) else snapshot(matrix, rows.float_type(matrix))
         with Pool(threads) as pool:
             self._searcher = Searcher(own, metric, pool)
             self._searcher.items.pack(pool)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Index, (self._searcher.matrix, self._searcher.metric)  # packing suits only this CPU
 
     def __len__(self) -> int:
         return self._searcher.matrix.shape[0]
@@ -171,7 +172,7 @@ def similar_pairs(
         searcher = Searcher(a if b is None else b, metric, pool)
         queries, count = searcher.queries(a), searcher.matrix.shape[0]
         searcher.items.prepare(queries, pool)  # so that an error names the right row
-        queries = sparse.csr_array(queries) if sparse.issparse(queries) else queries
+        queries = scipy.sparse.csr_array(queries) if is_sparse(queries) else queries
         # Search for the best k above the score, and again with more room for rows that fill it.
         waiting, k, held = np.arange(queries.shape[0] if count else 0), FIRST_GUESS, 0
         while len(waiting):

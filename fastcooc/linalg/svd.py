@@ -89,7 +89,9 @@ def truncated_svd(
                 f"k must be at most {min(shape)} for a matrix of shape {shape}, got {k}"
             )
         machine.require_memory(
-            8 * k * (max(shape) + 6 * min(shape)), f"an SVD with k={k}", "lower k"
+            8 * (k + WIDTH) * max(shape) + 4 * (8 * k + WIDTH * (20 + pool.threads)) * min(shape),
+            f"an SVD with k={k}",
+            "lower k",
         )
         scale = _scale(tall, pool)
         wide = tall.height < tall.width

@@ -14,6 +14,7 @@ from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import Array, frozen
 from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
+from fastcooc._sparse.csr import is_sparse
 from fastcooc.linalg.dense_search import DenseItems
 from fastcooc.linalg.rows import as_matrix, dense_rows
 from fastcooc.vectors.word_vectors import WordVectors
@@ -55,6 +56,10 @@ def word_classes(
         matrix = (
             vectors.vectors if isinstance(vectors, WordVectors) else as_matrix("vectors", vectors)
         )
+        if is_sparse(matrix):
+            raise TypeError(
+                "word_classes takes dense vectors; truncated_svd makes them of sparse rows"
+            )
         rows = dense_rows("vectors", matrix, COSINE, pool)
         order = random.permutation(np.flatnonzero(rows.factors))
         if k > len(order):
@@ -97,7 +102,9 @@ def _improve(units: Array, centres: Array, labels: Array, pool: Pool) -> tuple[A
     add_to_classes(units, labels, sums)
     lengths = np.linalg.norm(sums, axis=1)
     means = _unit(sums)
-    return _unit(means + OVERSHOOT * (means - centres)).astype(np.float32), lengths.sum() / len(units)
+    return _unit(means + OVERSHOOT * (means - centres)).astype(np.float32), lengths.sum() / len(
+        units
+    )
 
 
 def _unit(rows: Array) -> Array:

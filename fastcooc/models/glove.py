@@ -108,6 +108,7 @@ def _counts(source: Any, vocabulary: Any, window: int, **options: Any) -> tuple[
         return load_matrix(source, vocabulary=vocabulary)
     if sparse.issparse(source):
         return source, as_vocabulary(vocabulary, source.shape[-1])
+    training.refuse_dense(source)
     if vocabulary is not None:
         raise ValueError("vocabulary= goes with a sparse matrix; a corpus has its own")
     corpus, window = as_corpus(source, options["threads"]), checks.integer("window", window)

@@ -19,7 +19,7 @@ from fastcooc._runtime import checks, machine
 from fastcooc._runtime.arrays import Array, aligned_zeros, round_up, starts_of
 from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
-from fastcooc._sparse.csr import Matrix, cells_where
+from fastcooc._sparse.csr import Matrix, cells_where, is_sparse
 from fastcooc.counting.cells import margins
 from fastcooc.models.topic_model import PRIOR_RANGE, TopicModel, counts_and_words
 from fastcooc.text.corpus import CorpusLike
@@ -75,6 +75,8 @@ def train_lda(
         checks.number("eta", eta, *PRIOR_RANGE),
     )
     random = checks.generator(rng)
+    if vocabulary is not None and not is_sparse(corpus):
+        raise ValueError("vocabulary= goes with a sparse matrix; a corpus has its own")
     with Pool(threads, progress) as pool:
         matrix, words = counts_and_words(corpus, vocabulary, pool)
         lengths, totals = margins(matrix, pool)

@@ -20,6 +20,7 @@ from fastcooc._runtime.progress import Progress
 from fastcooc._sparse.csr import as_csr, cells_where, row_spans
 from fastcooc.counting.documents import term_counts
 from fastcooc.counting.top import top_terms
+from fastcooc.models.training import refuse_dense
 from fastcooc.text.corpus import Corpus, as_corpus
 from fastcooc.text.vocabulary import Vocabulary, Word, as_vocabulary
 from fastcooc.vectors import plots
@@ -33,6 +34,7 @@ LEAST_PROBABILITY = 1e-25  # under it in every topic, a word is not in the model
 def counts_and_words(source: Any, vocabulary: Any, pool: Pool) -> tuple[Csr, Vocabulary]:
     """Return whole term counts and their words, from a corpus or a sparse matrix."""
     if not sparse.issparse(source):
+        refuse_dense(source)
         corpus = as_corpus(source, pool.threads)
         source, vocabulary = term_counts(corpus, threads=pool.threads), corpus.vocabulary
     counts = as_csr("the counts", source, pool)
@@ -162,15 +164,16 @@ class TopicModel:
 
     def plot(self, topn: int = 10, topics: Iterable[int] | None = None) -> Any:
         """Draw bars of each topic's top words, and return an array of matplotlib Axes."""
-        words = self.top_words(topn)
-        return plots.topic_bars(
-            {t: words[t] for t in (range(len(self)) if topics is None else topics)}
-        )
+        words, chosen = self.top_words(topn), list(range(len(self)) if topics is None else topics)
+        if not set(chosen) <= set(range(len(self))):
+            raise ValueError(f"topics must be from 0 to {len(self) - 1}, got {checks.show(chosen)}")
+        return plots.topic_bars({t: words[t] for t in chosen})
 
     def _corpus(self, documents: Any, pool: Pool) -> Corpus:
         """Return documents with this model's ids."""
         if isinstance(documents, Corpus):
             return documents.with_vocabulary(self.vocabulary)
+        refuse_dense(documents)
         listed = list(checks.rows("documents", documents, "documents"))
         first = next((document for document in listed if len(np.atleast_1d(document))), "")
         options: Any = {"vocabulary": self.vocabulary, "threads": pool.threads}

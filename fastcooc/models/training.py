@@ -32,6 +32,15 @@ def subsample_rate(corpus: Corpus, subsample: Subsample) -> float | None:
     return None if subsample is None else checks.positive("subsample", subsample)
 
 
+def refuse_dense(source: Any) -> None:
+    """Where a call takes both ids and counts, a 2-D array could be either."""
+    if isinstance(source, np.ndarray) and source.ndim == 2:
+        raise TypeError(
+            "a 2-D array could be counts or ids; pass scipy.sparse.csr_array(x) for counts, "
+            "or Corpus.from_ids(x) for ids"
+        )
+
+
 def checked_model(count: int, dim: int, extra: int = 0) -> Model:
     """Return a model of zeros, if it and the result will fit."""
     what = f"training {count:,} vectors of {dim:,} dimensions"

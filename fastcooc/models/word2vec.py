@@ -63,7 +63,8 @@ def train_word2vec(
     negative
         How many words are drawn as counter-examples to each centre.
     architecture
-        ``"skipgram"`` predicts from each neighbour, and ``"cbow"`` from their mean.
+        ``"skipgram"`` predicts from each neighbour, and ``"cbow"`` from their mean. For CBOW
+        the result is the sum of a word's two vectors, which scores better than either.
     subsample
         A token of relative frequency f is kept with probability ``sqrt(t / f) + t / f``, afresh in
         each epoch. ``"auto"`` is as for `train_svd`.
@@ -121,7 +122,8 @@ def train_word2vec(
         most = min(coding.width // WORDS_PER_PART, len(shards) // PIECES_PER_PART)
         parts = np.array_split(settings.noise, max(min(pool.threads, most), 1))
         training.run_epochs(epochs, plan, train, (negative + 1) * math.log(2), callback, pool)
-    return training.finish(corpus.vocabulary, coding.words, model.words[:, :dim])
+    rows = model.words[:, :dim] + model.contexts[:, :dim] if cbow else model.words[:, :dim]
+    return training.finish(corpus.vocabulary, coding.words, rows)
 
 
 def _shards(corpus: Corpus, reach: int, pairs: int) -> list[slice]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from contextlib import suppress
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -28,9 +28,21 @@ LITTLE_TEXT = 2000  # characters that Python counts sooner than the scanner star
 _as_returned = getattr(original, "_align_api_if_sparse", sparse.csr_matrix)
 
 
-def _listed(documents: Any) -> list[Any]:
+class _Contents(NamedTuple):
+    """Stands for a file that has been read."""
+
+    contents: str | bytes
+
+    def read(self) -> str | bytes:
+        return self.contents
+
+
+def _listed(documents: Any, kind: str) -> list[Any]:
+    """Return documents that can be read twice. An open file is read before the next is asked for."""
     if isinstance(documents, str):
         raise ValueError("expected an iterable of documents, got one string; put it in a list")
+    if kind == "file":
+        return [_Contents(file.read()) for file in documents]
     return documents.tolist() if hasattr(documents, "tolist") else list(documents)
 
 
@@ -50,20 +62,19 @@ class CountVectorizer(original.CountVectorizer):
 
     def fit_transform(self, raw_documents: Any, y: Any = None) -> Any:
         """Learn the vocabulary, and return the documents x terms matrix."""
-        documents = _listed(raw_documents)
+        documents = _listed(raw_documents, self.input)
         self._validate_params()
         return self._count(documents, fit=True)
 
     def transform(self, raw_documents: Any) -> Any:
         """Return the documents x terms matrix, with the vocabulary that was learnt."""
-        documents = _listed(raw_documents)
+        documents = _listed(raw_documents, self.input)
         self._check_vocabulary()
         return self._count(documents, fit=False)
 
     def _count(self, documents: list[Any], *, fit: bool) -> Any:
-        if not _is_little(documents) and can_scan(self):
-            # Lone surrogates have no UTF-8. Open files, though, cannot be read again.
-            with Pool() as pool, suppress(*() if self.input == "file" else (NotText,)):
+        if (self.input != "content" or not _is_little(documents)) and can_scan(self):
+            with Pool() as pool, suppress(NotText):  # lone surrogates have no UTF-8
                 if fit:
                     self._check_options()
                 draft = scan(self, documents, pool)

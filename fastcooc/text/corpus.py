@@ -82,8 +82,13 @@ class Corpus:
 
     def __getitem__(self, document: int) -> Array:
         """Return the ids of one document."""
+        if isinstance(document, slice):
+            raise TypeError("a corpus gives one document at a time; slice the rows of its counts")
         index = range(len(self))[document]
         return self.ids[self.offsets[index] : self.offsets[index + 1]]
+
+    def __sizeof__(self) -> int:
+        return self.ids.nbytes + self.offsets.nbytes + self.counts.nbytes
 
     @cached_property
     def longest(self) -> int:
@@ -101,8 +106,11 @@ class Corpus:
         if vocabulary is self.vocabulary or vocabulary.words == self.vocabulary.words:
             return self
         table = np.append(vocabulary.encode(self.vocabulary.words), np.int32(-1))
-        ids = table[np.where(np.isin(self.ids, self.ignored), -1, self.ids.astype(np.int32))]
-        return replace(Corpus.from_ids(ids, self.offsets, len(vocabulary)), vocabulary=vocabulary)
+        ignored, size = np.isin(self.ids, self.ignored), len(vocabulary)
+        ids = table[np.where(ignored, -1, self.ids.astype(np.int32))]
+        ids[ignored] = size
+        moved = Corpus.from_ids(ids, self.offsets, size, padding=size if self.ignored else None)
+        return replace(moved, vocabulary=vocabulary)
 
     def __repr__(self) -> str:
         sizes = f"{len(self):,} documents, {len(self.ids):,} ids, {len(self.vocabulary):,} words"

@@ -36,7 +36,7 @@ class Lexicon:
         done = intern(self._table, text, starts, stops, ids)
         while done < len(ids):
             used = int(self._table.starts[len(self)] + stops[done] - starts[done])
-            larger = Lexicon(GROWTH * len(self), GROWTH * (used + 1))
+            larger = Lexicon(GROWTH * (len(self) + 1), GROWTH * (used + 1))
             larger.merge(self)
             self._table = larger._table
             done += intern(self._table, text, starts[done:], stops[done:], ids[done:])

@@ -5,13 +5,13 @@ from __future__ import annotations
 import difflib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import scipy  # scipy.sparse loads on first use, which spares a dense query
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from fastcooc._runtime import checks, storage
 from fastcooc._runtime.arrays import Array, frozen
@@ -128,16 +128,21 @@ class Vocabulary:
             raise ValueError(f"ids must lie from -1 to {len(self) - 1}, got {strays[0]}")
         return [self.words[i] if i >= 0 else None for i in numbers.tolist()]
 
-    def one_hot(self, words: Word | Iterable[Word]) -> sparse.csr_array:
+    def one_hot(self, words: Word | Iterable[Word]) -> scipy.sparse.csr_array:
         """Return a row for each word, with a 1 in that word's column."""
         ids = self.require(words)
         arrays = np.ones(len(ids), np.int64), ids, np.arange(len(ids) + 1, dtype=np.int32)
-        return sparse.csr_array(arrays, shape=(len(ids), len(self)))
+        return scipy.sparse.csr_array(arrays, shape=(len(ids), len(self)))
 
     def require(self, words: Word | Iterable[Word]) -> Array:
         """Return the ids of one word or several, raising for one that is unknown."""
         listed = [words] if isinstance(words, str | int | np.integer) else words
         return np.fromiter(map(self.__getitem__, checks.many("words", listed, "words")), np.int32)
+
+    def first(self, count: int) -> Vocabulary:
+        """Return the vocabulary of the first so many words."""
+        counts = None if self.counts is None else self.counts[:count]
+        return Vocabulary(self.words[:count], counts, self.tokenizer)
 
     def merge(self, *others: Vocabulary) -> Vocabulary:
         """Return the words of all, with their counts added. `align` moves a matrix onto it."""
@@ -170,7 +175,7 @@ class Vocabulary:
         with storage.read(path, mmap=True) as (kind, parts):
             if "words" in parts:
                 return cls.from_parts(parts)
-        raise ValueError(f"{path} holds a {kind} that was saved without a vocabulary")
+        raise ValueError(f"{path} holds a {kind} that has no stored vocabulary")
 
 
 def as_vocabulary(words: Vocabulary | Iterable[Word] | None, size: int) -> Vocabulary:
@@ -196,6 +201,14 @@ def _distinct_words(words: Iterable[Word] | Distinct) -> Sequence[Word]:
         return words.words
     if isinstance(words, range) and (words.start, words.step) == (0, 1):
         return words
+    if isinstance(words, Mapping):  # from words to ids, as other libraries keep them
+        if sorted(words.values()) != list(range(len(words))):
+            raise ValueError(
+                f"a dict of words must give each id from 0 once, got {checks.show(words)}"
+            )
+        words = sorted(words, key=words.__getitem__)
+    elif isinstance(words, set | frozenset):
+        words = sorted(words)
     listed = list(checks.many("words", words, "words"))
     if not set(map(type, listed)) <= {str, int}:
         listed = [word.item() if isinstance(word, np.generic) else word for word in listed]

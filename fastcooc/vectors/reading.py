@@ -15,7 +15,7 @@ from fastcooc._runtime.arrays import Array, frozen
 from fastcooc._runtime.files import Source
 from fastcooc._runtime.pool import Pool
 from fastcooc.text.input.chunks import Chunk, whole_documents
-from fastcooc.text.input.lines import line_chunks
+from fastcooc.text.input.lines import line_chunks, require_encoding
 
 MOST_DIMENSIONS = LONGEST_WORD = 1 << 16
 FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
@@ -30,6 +30,7 @@ Rows = tuple[list[str], Array]
 
 def read(source: Source, format: str | None, encoding: str, limit: int | None, pool: Pool) -> Rows:
     """Return the words and the float32 vectors of a file. Its format is told from its content."""
+    require_encoding(encoding)
     name, blocks = files.name_of(source), files.blocks(source)
     head = next(blocks, b"")
     if head.startswith(FASTTEXT_MAGIC):
@@ -161,7 +162,7 @@ def _binary_rows(name: str, blocks: Iterable[bytes], dim: int, encoding: str) ->
             except UnicodeDecodeError:
                 raise ValueError(
                     f"{name}: word {done + len(words) + 1} is not {encoding} text; the file is "
-                    "damaged, or needs encoding= or --encoding"
+                    "damaged, or needs encoding= (fastcooc convert takes --encoding)"
                 ) from None
             at = space + 1 + 4 * dim
             rows.append(data[space + 1 : at])

@@ -19,7 +19,7 @@ from fastcooc._runtime.progress import Progress
 from fastcooc.linalg import rows
 from fastcooc.linalg.search import Searcher
 from fastcooc.text.vocabulary import Distinct, Vocabulary, Word
-from fastcooc.vectors import plots, reading, writing
+from fastcooc.vectors import reading, writing
 from fastcooc.vectors.analogies import solve
 
 Hits: TypeAlias = list[tuple[Word, float]]
@@ -218,6 +218,8 @@ class WordVectors:
         arrows
             Pairs of words to join, such as the pairs of an analogy.
         """
+        from fastcooc.vectors import plots  # it loads SciPy, which a query does not need
+
         ids = self.vocabulary.require(words)
         pairs = [self.vocabulary.require(pair).tolist() for pair in arrows]
         shown = list(dict.fromkeys([*ids.tolist(), *(i for pair in pairs for i in pair)]))
@@ -286,7 +288,9 @@ class WordVectors:
                 if kind == "vectors":
                     whole = cls.from_parts(parts)
                     return (
-                        whole if limit is None else cls(whole.words[:limit], whole.vectors[:limit])
+                        whole
+                        if limit is None
+                        else cls(whole.vocabulary.first(limit), whole.vectors[:limit])
                     )
             raise ValueError(f"{path} holds a {kind}, not word vectors")
         with Pool(threads, progress) as pool:
@@ -320,7 +324,8 @@ class WordVectors:
 
 def _terms(given: Any) -> list[Any]:
     """List one word, one vector, or several of either."""
-    if isinstance(given, np.ndarray) and given.dtype.kind in "OUiu" and given.ndim == 1:
-        return given.tolist()
+    given = np.asarray(given) if hasattr(given, "__array__") else given
+    if isinstance(given, np.ndarray) and given.dtype.kind in "OUiu" and given.ndim <= 1:
+        return given.reshape(-1).tolist()
     one = isinstance(given, str | int | np.integer) or getattr(given, "ndim", None) == 1
     return [given] if one else list(checks.many("a query", given, "words or vectors"))

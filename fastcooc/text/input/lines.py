@@ -13,6 +13,14 @@ from fastcooc.text.input.chunks import NEWLINE, Chunk, documents, recut
 FAULT = b"\xff"  # stands for what is not text, so that whoever meets it reports its line
 
 
+def require_encoding(encoding: str) -> None:
+    """Refuse a name that Python does not know."""
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ValueError(f"{encoding!r} is not a known text encoding") from None
+
+
 def _as_utf8(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
     decoder = codecs.getincrementaldecoder(encoding)()
     for block in chain(blocks, [b""]):
@@ -41,10 +49,7 @@ def line_chunks(
     source: Source, encoding: str = "utf-8", blocks: Iterable[bytes] | None = None
 ) -> Iterator[Chunk]:
     """Read one file, or the ``blocks`` of one that is already open. The chunks are not checked."""
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise ValueError(f"{encoding!r} is not a known text encoding") from None
+    require_encoding(encoding)
     data = files.blocks(source) if blocks is None else blocks
     if not (codecs.lookup(encoding).name.startswith("utf-8") or files.is_text_mode(source)):
         data = _as_utf8(data, encoding)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -14,6 +15,7 @@ from fastcooc._runtime.files import Source
 from fastcooc.text.input.chunks import decoded, whole_documents
 from fastcooc.text.input.lines import line_chunks
 
+LONGEST_HEADER = 100_000  # characters
 LONGEST_ROW = 1 << 28  # bytes
 UNIT_SEPARATOR = "\x1f"
 END_MARK = "\0"  # no text holds one
@@ -33,13 +35,30 @@ def _whole_lines(source: Source, encoding: str) -> Iterator[str]:
     return map("\n".join, decoded(whole_documents(line_chunks(source, encoding))))
 
 
-def _header(line: str, delimiters: str, column: str | None) -> tuple[str, list[str]]:
-    """Choose the delimiter that gives the wanted column, or else the most columns."""
-    splits = {
-        d: [name.strip() for name in next(csv.reader([line[:100_000]], delimiter=d))]
-        for d in delimiters
-    }
-    return max(splits.items(), key=lambda split: (column in split[1], len(split[1])))
+def _header(text: str, delimiters: str, column: str | None) -> tuple[str, list[str], str]:
+    """Return the delimiter that gives the wanted column, or the most; the names; and what follows."""
+    splits = []
+    for delimiter in delimiters:
+        head = io.StringIO(text[:LONGEST_HEADER])
+        names = [name.strip() for name in next(csv.reader(head, delimiter=delimiter), [])]
+        splits.append((delimiter, names, text[head.tell() :]))
+    return max(splits, key=lambda split: (column in split[1], len(split[1])))
+
+
+def _last_row_end(text: str) -> int:
+    """Guess where the last whole row ends: after a newline with an even number of quotes before."""
+    end, quotes = len(text), text.count('"')
+    while quotes % 2 and end:
+        start = text.rfind("\n", 0, text.rfind('"', 0, end)) + 1
+        end, quotes = start, quotes - text.count('"', start, end)
+    return end
+
+
+def _renumbered(message: str, rows_before: int) -> str:
+    """pyarrow counts rows from the start of its block."""
+    return re.sub(
+        r"(?<=Row #)\d+|(?<=in row )\d+", lambda n: str(int(n[0]) + rows_before), message, count=1
+    )
 
 
 def _delimited(blocks: Iterable[str], column: str | None, delimiters: str) -> Iterator[Any]:
@@ -49,8 +68,7 @@ def _delimited(blocks: Iterable[str], column: str | None, delimiters: str) -> It
     """
     pa, reader = extras.require("pyarrow", "tables"), extras.require("pyarrow.csv", "tables")
     rest = iter(blocks)
-    line, _, text = next(rest, "").lstrip("\n").partition("\n")
-    delimiter, names = _header(line, delimiters, column)
+    delimiter, names, text = _header(next(rest, "").lstrip("\n"), delimiters, column)
     delimiter = delimiter if len(names) > 1 else UNIT_SEPARATOR  # a lone cell may hold any of them
     wanted = str(names.index(_require_column(column, names)))
     last_row = delimiter.join(END_MARK * len(names)) + "\n"
@@ -62,28 +80,34 @@ def _delimited(blocks: Iterable[str], column: str | None, delimiters: str) -> It
         invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
     )
     convert = reader.ConvertOptions(column_types={wanted: pa.string()}, include_columns=[wanted])
-    held, size, tried, fault = [], 0, 0, ""
+    places = list(map(str, range(len(names))))
+    held, size, tried, rows, fault = [], 0, 0, 0, ""
     for block in chain([text], rest, [None]):
         held.append(block or "")
         size += len(held[-1])
         if block is not None and size < 2 * tried:
             continue
-        data = "".join([*held, last_row]).encode()
-        read = reader.ReadOptions(
-            use_threads=False,
-            block_size=len(data) + 1,
-            column_names=list(map(str, range(len(names)))),
-        )
-        try:
-            cells = reader.read_csv(pa.py_buffer(data), read, parse, convert)[0].combine_chunks()
-            fault = "" if cells[-1].as_py() == END_MARK else "a quoted cell is never closed"
-        except pa.ArrowInvalid as error:
-            fault = str(error).replace(END_MARK, "")
-        if not fault:
-            yield cells[:-1]
-            held, size = [], 0
+        text = "".join(held)
+        guess = len(text) if block is None or delimiters == "\t" else _last_row_end(text)
+        for end in dict.fromkeys([guess or len(text), len(text)]):  # a stray quote spoils the guess
+            data = (text[:end] + last_row).encode()
+            read = reader.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, column_names=places
+            )
+            try:
+                cells = reader.read_csv(pa.py_buffer(data), read, parse, convert)[
+                    0
+                ].combine_chunks()
+                fault = "" if cells[-1].as_py() == END_MARK else "a quoted cell is never closed"
+            except pa.ArrowInvalid as error:
+                fault = _renumbered(str(error).replace(END_MARK, ""), rows + 1)
+            if not fault:
+                yield cells[:-1]
+                held, size, rows = [text[end:]], len(text) - end, rows + len(cells) - 1
+                break
         tried = size
         if size > LONGEST_ROW:
+            fault = fault or f"a row is over the limit, {LONGEST_ROW:,} characters"
             break
     if fault:
         hint = "; if its cells are quoted, read it as csv" if delimiters == "\t" else ""
@@ -99,8 +123,9 @@ def _record(line: str) -> Any:
 
 def _json_lines(blocks: Iterable[str], column: str | None) -> Iterator[Any]:
     pa, reader = extras.require("pyarrow", "tables"), extras.require("pyarrow.json", "tables")
-    for number, block in enumerate(filter(str.strip, blocks)):
-        if number == 0:
+    rows = 0
+    for block in filter(str.strip, blocks):
+        if not rows:
             records = [_record(line) for line in block.split("\n", 1000)[:-1] if line.strip()]
             if not all(isinstance(record, dict) for record in records):
                 raise ValueError("JSON Lines has one object on each line, and this does not")
@@ -109,11 +134,13 @@ def _json_lines(blocks: Iterable[str], column: str | None) -> Iterator[Any]:
         parse = reader.ParseOptions(
             pa.schema({column: pa.string()}), unexpected_field_behavior="ignore"
         )
-        yield from reader.read_json(
-            pa.py_buffer(data),
-            reader.ReadOptions(use_threads=False, block_size=len(data) + 1),
-            parse,
-        )[0].chunks
+        read = reader.ReadOptions(use_threads=False, block_size=len(data) + 1)
+        try:
+            cells = reader.read_json(pa.py_buffer(data), read, parse)[0]
+        except pa.ArrowInvalid as error:
+            raise ValueError(_renumbered(str(error), rows)) from None
+        rows += len(cells)
+        yield from cells.chunks
 
 
 def _parquet(source: Source, column: str | None) -> Iterator[Any]:
