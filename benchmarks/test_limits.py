@@ -20,5 +20,6 @@ def test_memory_and_arithmetic(threads, note):
         writing, product = best_time(fresh, 5), best_time(lambda: square @ square, 3)
     note(
         f"reading {source.nbytes / reading / 1e9:.1f} GB/s, writing fresh memory "
-        f"{source.nbytes / writing / 1e9:.1f} GB/s, BLAS float32 {2 * 4000**3 / product / 1e9:.0f} GFLOP/s"
+        f"{source.nbytes / writing / 1e9:.1f} GB/s, "
+        f"BLAS float32 {2 * 4000**3 / product / 1e9:.0f} GFLOP/s"
     )

@@ -58,7 +58,8 @@ def _files(source: Any) -> list[Source]:
     matches = [path] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))
     if not matches:
         raise FileNotFoundError(errno.ENOENT, "no file has this name or matches it", path)
-    found = dict.fromkeys(file for match in matches for file in _walk(match))
+    walked = (file for match in matches for file in _walk(match))
+    found = dict.fromkeys(f for f in walked if f == path or os.path.basename(f) not in MARKERS)
     if not found:
         raise ValueError(f"{path} holds no files")
     return list(found)
@@ -71,7 +72,7 @@ def _walk(path: str) -> Iterator[str]:
         yield path
         return
     for name in sorted(os.listdir(path)):
-        if not name.startswith(".") and name not in MARKERS:
+        if not name.startswith("."):
             yield from _walk(os.path.join(path, name))
 
 

@@ -57,7 +57,7 @@ class _Packing:
         return np.zeros((2, round_up(len(self.frame.centre), 2)))
 
     def scan(self, queries: Rows, span: tuple[int, int], best: Best, step: int = 1) -> int:
-        """Offer the queries every ``step``-th panel in a span of the items, and return the item reached.
+        """Offer the queries every ``step``-th panel in a span, and return the item reached.
 
         The byte tile stops once it has let through more items than the float tile would cost.
         """

@@ -38,7 +38,7 @@ class _Contents(NamedTuple):
 
 
 def _listed(documents: Any, kind: str) -> list[Any]:
-    """Return documents that can be read twice. An open file is read before the next is asked for."""
+    """Return documents that can be read twice. An open file is read before the next comes."""
     if isinstance(documents, str):
         raise ValueError("expected an iterable of documents, got one string; put it in a list")
     if kind == "file":

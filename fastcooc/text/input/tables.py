@@ -36,7 +36,7 @@ def _whole_lines(source: Source, encoding: str) -> Iterator[str]:
 
 
 def _header(text: str, delimiters: str, column: str | None) -> tuple[str, list[str], str]:
-    """Return the delimiter that gives the wanted column, or the most; the names; and what follows."""
+    """Return the delimiter that gives the wanted column, or the most; the names; and the rest."""
     splits = []
     for delimiter in delimiters:
         head = io.StringIO(text[:LONGEST_HEADER])
