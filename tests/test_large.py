@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from fastcooc._runtime.arrays import is_mapped
 from fastcooc._runtime.pool import Pool
 from fastcooc._sparse import assemble
 from fastcooc._sparse.csr import as_csr
+from fastcooc.counting.plan import Plan
 from fastcooc.linalg.operator import Operator
 from tests.helpers import assert_same, corpus_of, planted_texts, zipf_corpus
 
@@ -166,3 +168,16 @@ def test_a_kill_leaves_nothing_that_loads(tmp_path):
     [leftover] = set(tmp_path.iterdir()) - {tmp_path / "m"}
     with pytest.raises(ValueError, match="not a fastcooc folder"):
         fc.load(leftover)
+
+
+def test_a_shard_is_freed_without_the_garbage_collector(monkeypatch):
+    real, jobs = Plan.job, []
+
+    def job(*arguments):
+        assert not any(earlier() for earlier in jobs)
+        jobs.append(weakref.ref(made := real(*arguments)))
+        return made
+
+    monkeypatch.setattr(Plan, "job", job)
+    fc.cooccurrence(zipf_corpus(600, 40), memory=2000)
+    assert len(jobs) > 3

@@ -148,6 +148,7 @@ def test_word_classes(threads):
     classes = fc.word_classes(points, 40, threads=threads)
     assert len(set(zip(classes, groups, strict=True))) == len(set(classes)) == 40
     np.testing.assert_array_equal(classes, fc.word_classes(points, 40, threads=1))
+    assert len(set(zip(fc.word_classes(points, 5), groups, strict=True))) == 5
     assert set(fc.word_classes(np.ones((9, 2)), 4)) == {0, 1, 2, 3}
     with pytest.raises(ValueError, match="at most the 1 vectors"):
         fc.word_classes([[1, 0], [0, 0]], 2)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,7 +92,8 @@ class RowJob:
 
         narrow = int(items.max(initial=0)) * self.most_weight < 2**32
         self.sum_type = np.uint32 if narrow else np.int64
-        self._rows = PerThread(lambda: new_accumulator(self.coding.width, self.sum_type))
+        # A closure over self would be a cycle, and keep a shard's arrays until the collector ran.
+        self._rows = PerThread(partial(new_accumulator, self.coding.width, self.sum_type))
         self._block = block_scratch(max((cells[p].sum() for p in pieces), default=0), self.sum_type)
         shared = {row: self._sum_together(row, pool) for row in heavy}
 

@@ -22,6 +22,7 @@ from fastcooc.vectors.word_vectors import WordVectors
 SAMPLES, SAMPLE_ROUNDS = (8, 4, 2), 4  # early rounds see only an eighth, a quarter, a half
 LEAST_MEMBERS = 16  # of a class, in a sample
 OVERSHOOT = 0.9  # centres step past their means, which takes fewer rounds to settle
+TRIALS, SEEDING_WORK = 5, 1 << 29  # candidates for each seed, and multiply-adds for all
 SLIP = 1e-6  # covers the rounding of a score
 
 
@@ -69,7 +70,7 @@ def word_classes(
         units = frozen(
             rows.vectors[order] * rows.factors[order, None].astype(rows.vectors.dtype), np.float32
         )
-        centres, labels = units[:k], np.zeros(len(units), np.int64)
+        centres, labels = _seeds(units, k, random), np.zeros(len(units), np.int64)
         for size in (len(units) // share for share in SAMPLES):
             for _ in range(SAMPLE_ROUNDS if size >= LEAST_MEMBERS * k else 0):
                 centres, _score = _improve(units[:size], centres, labels[:size], pool)
@@ -82,6 +83,19 @@ def word_classes(
     classes = np.full(len(matrix), -1)
     classes[order] = labels
     return classes
+
+
+def _seeds(units: Array, k: int, rng: np.random.Generator) -> Array:
+    """Choose first centres from shuffled vectors: by greedy k-means++ where that costs little."""
+    if units.size * k * TRIALS > SEEDING_WORK:
+        return units[:k]
+    chosen, gaps = [0], np.maximum(1 - units @ units[0], SLIP, dtype=np.float64)
+    while len(chosen) < k:
+        tried = rng.choice(len(units), TRIALS, p=gaps / gaps.sum())
+        outcomes = np.clip(1 - units[tried] @ units.T, SLIP, gaps)
+        best = outcomes.sum(axis=1).argmin()
+        chosen, gaps = [*chosen, tried[best]], outcomes[best]
+    return units[chosen]
 
 
 def _improve(units: Array, centres: Array, labels: Array, pool: Pool) -> tuple[Array, float]:

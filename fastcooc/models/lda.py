@@ -59,7 +59,8 @@ def train_lda(
         The Dirichlet priors: for each topic in a document, and for each word in a topic.
     leave_out
         Words that take no part; the model lists them in ``left_out``. ``"auto"`` is English and
-        Chinese function words, numbers, and in a real corpus words in over half the documents.
+        Chinese function words, numbers, and in a real corpus also single characters and words in
+        over half the documents.
     vocabulary
         The words of a matrix. By default they are known by number.
 
@@ -131,6 +132,8 @@ def _left_out(leave_out: Any, matrix: Csr, words: Vocabulary, pool: Pool) -> Arr
         stop = {word for listed in STOP_WORDS.values() for word in listed}
         unwanted[:] = [isinstance(w, str) and (w.lower() in stop or w.isdigit()) for w in words]
         if matrix.height >= FEW_DOCUMENTS and len(words) >= FEW_WORDS:
+            single = np.array([len(str(word)) == 1 for word in words])
+            unwanted |= single & (single.mean() < 0.5)  # unless characters are the tokens
             unwanted |= margins(matrix, pool, presence=True)[1] > COMMON_SHARE * matrix.height
     return unwanted
 
