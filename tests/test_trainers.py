@@ -89,7 +89,7 @@ def test_glove_from_a_matrix_or_records(corpus, tmp_path):
 
 def test_negatives_follow_the_smoothed_counts():
     counts = np.array([1000, 1, 30, 30, 7, 400])
-    table = driver.noise_table(counts, np.random.default_rng(0))
+    table = driver.noise_table(counts)
     keep = table[:, 0] / 2**32
     chances = np.bincount(table[:, 1:].T.ravel(), np.r_[keep, 1 - keep]) / len(counts)
     np.testing.assert_allclose(chances, counts**0.75 / (counts**0.75).sum(), rtol=1e-6)
@@ -109,13 +109,12 @@ def test_a_word2vec_step_is_a_gradient_step(dim, negative, cbow):
     model, rate = random_model(dim), 0.1
     words, contexts = (rows[:, :dim].astype(np.float64) for rows in model[:2])
     stream, around = frozen([END, 1, 2, 3, 4, END], np.uint32), [1, 3, 4]
-    settings = word2vec.Settings(
-        2, False, negative, cbow, driver.noise_table(np.ones(9), np.random.default_rng(0))
-    )
-    work = word2vec.new_scratch(model, negative)
+    settings = word2vec.Settings(2, False, negative, cbow, driver.noise_table(np.ones(9)))
+    work = word2vec.new_scratch(model, settings, 4)
     loss, count = word2vec.train(model, settings, stream, (2, 3), (rate, rate), 5, work)
 
-    targets = [2, *(t for t in work.targets[0, 1 : negative + 1] if t != 2)]
+    drawn = work.drawn[-word2vec.GAP * np.arange(negative)] // model.words.shape[1]
+    targets = [2, *(t for t in drawn if t != 2)]
     signs = np.array([1] + [-1] * (len(targets) - 1))
     inputs = words[around].mean(axis=0, keepdims=True) if cbow else words[around]
     margins = inputs @ contexts[targets].T * signs
@@ -126,6 +125,17 @@ def test_a_word2vec_step_is_a_gradient_step(dim, negative, cbow):
     np.testing.assert_allclose(model.words[:, :dim], words, atol=1e-5)
     np.testing.assert_allclose(model.contexts[:, :dim], contexts, atol=1e-5)
     assert not model.words[:, dim:].any()
+
+
+@pytest.mark.parametrize("window", [1, 5, 15])
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+def test_borrowing_rows_changes_nothing_on_one_thread(window, architecture, monkeypatch):
+    documents = [np.random.default_rng(n).zipf(1.5, n) % 40 for n in (1, 2, 9, 70, 300)]
+    train = partial(fc.train_word2vec, documents, 19, window, 2, 7, architecture, threads=1)
+    monkeypatch.setattr(driver, "PIECE", 1 << 17)
+    borrowed, real = train().vectors, word2vec.new_loans
+    monkeypatch.setattr(word2vec, "new_loans", lambda shared, _: real(shared, 99))
+    np.testing.assert_allclose(borrowed, train().vectors, atol=1e-5)
 
 
 @pytest.mark.parametrize("dim", [1, 19, 112])

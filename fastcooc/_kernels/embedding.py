@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastcooc._kernels.jit import inline
-from fastcooc._kernels.simd import FLOATS, claim
+from fastcooc._kernels.simd import FLOATS, claim, keep_rolled
 from fastcooc._runtime.arrays import CACHE_LINE, Array, aligned_zeros, round_up
 
 LINE = CACHE_LINE // 4  # floats
@@ -33,4 +33,5 @@ def fetch_row(matrix: Array, row: Any) -> None:
     """Start to fetch a whole row."""
     start = np.int64(row) * matrix.shape[1]
     for at in range(start, start + matrix.shape[1], LINE):
+        keep_rolled()
         claim(matrix, at)

@@ -134,6 +134,17 @@ claim = _define_prefetch(True)  # also takes the line from other cores, as a wri
 
 
 @_operation
+def keep_rolled(_: Any) -> Any:
+    """Do nothing, but stop LLVM unrolling the loop around it, which spills full registers."""
+    nothing = ir.FunctionType(ir.VoidType(), [])
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        builder.asm(nothing, "", "", [], side_effect=True)
+
+    return types.void(), emit
+
+
+@_operation
 def fill(_: Any, value: Any, lanes: Any) -> Any:
     """Return a vector of the value's type with it in every lane. ``lanes`` is a constant."""
     vector = Vector(value, lanes.literal_value)

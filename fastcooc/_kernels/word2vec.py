@@ -1,45 +1,34 @@
-"""word2vec with negative sampling.
+"""word2vec with negative sampling. Threads update the model without locks.
 
-The words of a window share one set of targets, the centre and its negatives. A step is then a
-small dense product, and each target is written once. Threads update the model without locks.
+The words of a window share one set of targets, the centre and its negatives, so a step is a small
+dense product. A step draws one word, which serves as each of the negatives in turn, `GAP` steps
+apart, so only one of them comes from memory. Rows are named by where they start in their array.
 """
 
 from __future__ import annotations
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import float32, float64, int64, uint32, uintp
+from numpy import int64, uintp
 
+from fastcooc._kernels import logistic
 from fastcooc._kernels.bits import below, scramble
+from fastcooc._kernels.borrowing import Loans, exchange, new_loans, slot_of
 from fastcooc._kernels.counting import END
-from fastcooc._kernels.elementary import EXP_RANGE, small_exp
-from fastcooc._kernels.embedding import LINE, Model, fetch_row
+from fastcooc._kernels.embedding import LINE, Model
 from fastcooc._kernels.jit import inline, jit
-from fastcooc._kernels.simd import (
-    FLOATS,
-    claim,
-    fill,
-    fma,
-    lane,
-    load,
-    maximum,
-    minimum,
-    store,
-    totals,
-    zeros,
-)
-from fastcooc._runtime.arrays import Array, aligned_zeros, round_up
+from fastcooc._kernels.logistic import BATCH, TARGETS, Batch, Tally
+from fastcooc._kernels.sampling import draw
+from fastcooc._kernels.simd import claim, keep_rolled, load, store, zeros
+from fastcooc._runtime.arrays import Array, aligned_zeros
 
-TARGETS = 6  # in one step: they and their gradients fill twelve registers
-SCORES = 8  # lanes that hold a word's scores
-BATCH = 10  # words in one step; more would sum too many gradients at once
-RESCALE = 1e90  # a step multiplies the running product by less than 1e210
+GAP = 11  # the steps for which a word stays in a window of 5, so that it meets no draw twice
+AHEAD = 2  # steps between fetching a row and using it
 
 
 class Settings(NamedTuple):
-    """``noise`` is rows of an alias table: a threshold, the word below it, and the word above."""
+    """``noise`` is the alias table of the negatives."""
 
     window: int
     shrink: bool
@@ -51,190 +40,102 @@ class Settings(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's own."""
 
-    targets: Array  # [2, groups x TARGETS]: for this step and for the next
-    members: Array  # where each word's row starts
-    gradients: Array  # [BATCH, SCORES]
-    signs: Array  # 1 for the centre, -1 for a negative, 0 for a lane not in use
+    drawn: Array  # a ring of the latest negatives, by step
+    neighbours: Array
     hidden: Array  # CBOW's mean vector, and its change
-    loss: Array  # float64: a sum, and a product whose logarithm is yet to be added
+    only: Array  # names the one row of either
+    loans: Loans
+    tally: Tally
 
 
-def new_scratch(model: Model, negative: int) -> Scratch:
-    """Make scratch for a model."""
+def new_scratch(model: Model, settings: Settings, longest: int) -> Scratch:
+    """Make scratch for documents of up to ``longest`` tokens."""
     return Scratch(
-        np.zeros((2, round_up(negative + 1, TARGETS)), int64),
-        np.zeros(BATCH, int64),
-        aligned_zeros((BATCH, SCORES), float32),
-        aligned_zeros((SCORES,), float32),
-        aligned_zeros((2, model.words.shape[1]), float32),
-        aligned_zeros((2,), float64),
-    )
-
-
-@jit
-def build_alias(shares: Array, stack: Array, table: Array) -> None:
-    """Fill an alias table (Vose's method) from shares whose mean is 1, using them up."""
-    small, large = 0, len(shares)  # two stacks, growing towards each other
-    for word in range(len(shares)):
-        table[word, 0], table[word, 1], table[word, 2] = 0, word, word
-        if shares[word] < 1:
-            stack[small], small = word, small + 1
-        else:
-            stack[large - 1], large = word, large - 1
-    while small > 0 and large < len(shares):
-        small -= 1
-        poor, rich = stack[small], stack[large]
-        table[poor, 0], table[poor, 2] = max(shares[poor], 0) * 2.0**32, rich
-        shares[rich] -= 1 - shares[poor]
-        if shares[rich] < 1:
-            stack[small], small, large = rich, small + 1, large + 1
-
-
-@inline
-def _draw(settings: Settings, seed: Any, out: Array) -> None:
-    """Draw negatives into ``out[1:]``."""
-    for i in range(1, settings.negative + 1):
-        bits = scramble(seed, i)
-        entry = settings.noise[uintp(below(bits, len(settings.noise)))]
-        out[i] = entry[uintp(1 + (uint32(bits) >= entry[0]))]
-
-
-@inline
-def _starts(ids: Array, stride: int) -> tuple[Any, ...]:
-    return (
-        ids[0] * stride,
-        ids[1] * stride,
-        ids[2] * stride,
-        ids[3] * stride,
-        ids[4] * stride,
-        ids[5] * stride,
+        np.zeros(1 << (settings.negative * GAP + AHEAD).bit_length(), int64),
+        np.zeros(min(2 * settings.window, longest), int64),
+        aligned_zeros((2, 1, model.words.shape[1]), np.float32),
+        np.zeros(1, int64),
+        new_loans(model.words, settings.window),
+        logistic.new_tally(),
     )
 
 
 @inline
-def _score(model: Model, t: tuple[Any, ...], inputs: Array, count: int, work: Scratch) -> None:
-    """Write each word's dot products with the targets that start at ``t``."""
-    table = model.contexts
-    for j in range(count):
-        s0 = s1 = s2 = s3 = s4 = s5 = zeros(table, FLOATS)
-        for at in range(0, model.width, FLOATS):
-            x = load(inputs, work.members[j] + at, FLOATS)
-            s0, s1 = (
-                fma(x, load(table, t[0] + at, FLOATS), s0),
-                fma(x, load(table, t[1] + at, FLOATS), s1),
-            )
-            s2, s3 = (
-                fma(x, load(table, t[2] + at, FLOATS), s2),
-                fma(x, load(table, t[3] + at, FLOATS), s3),
-            )
-            s4, s5 = (
-                fma(x, load(table, t[4] + at, FLOATS), s4),
-                fma(x, load(table, t[5] + at, FLOATS), s5),
-            )
-        store(work.gradients, j * SCORES, totals((s0, s1, s2, s3, s4, s5)))
+def _word_at(stream: Array, place: int) -> Any:
+    return stream[uintp(min(place, len(stream) - 1))]
 
 
 @inline
-def _differentiate(signs: Any, count: int, rate: float, work: Scratch) -> None:
-    """Turn the scores into steps, and add the loss: ln(1 + e^(-sign x score)) for each."""
-    product, used = fill(float32(1), SCORES), signs * signs
-    for j in range(count):
-        margins = load(work.gradients, j * SCORES, SCORES) * signs * -1
-        odds = small_exp(minimum(maximum(margins, -EXP_RANGE), EXP_RANGE)) * used
-        store(work.gradients, j * SCORES, odds / (odds + 1) * signs * rate)
-        product = product * (odds + 1)
-    running = work.loss[1]
-    for i in range(TARGETS):
-        running *= lane(product, i)
-    if running > RESCALE:
-        work.loss[0], running = work.loss[0] + math.log(running), 1.0
-    work.loss[1] = running
+def _document(stream: Array, place: int) -> tuple[int, int]:
+    """Return the first and last places of the document around a place."""
+    first = last = place
+    while stream[uintp(first - 1)] != END:
+        first -= 1
+    while stream[uintp(last + 1)] != END:
+        last += 1
+    return first, last
 
 
 @inline
-def _update(
-    model: Model,
-    t: tuple[Any, ...],
-    ahead: tuple[Any, ...],
-    inputs: Array,
-    outputs: Array,
-    count: int,
-    work: Scratch,
+def _look_around(stream: Array, left: int, centre: int, right: int, work: Scratch) -> None:
+    """Write the rows of the words from ``left`` to ``right``, less the centre."""
+    loans = work.loans
+    for j in range(right - left):
+        keep_rolled()
+        place = left + j + (left + j >= centre)
+        row = loans.homes[slot_of(loans, place)] if len(loans.rows) else stream[uintp(place)]
+        work.neighbours[uintp(j)] = int64(row) * loans.rows.shape[1]
+
+
+@inline
+def _contrast(
+    model: Model, centres: tuple[int, int], negative: int, number: int, batch: Batch, work: Scratch
 ) -> None:
-    """Move the targets towards the inputs, and add the inputs' own steps to ``outputs``."""
-    table = model.contexts
-    for at in range(0, model.width, FLOATS):
-        t0, t1, t2 = (
-            load(table, t[0] + at, FLOATS),
-            load(table, t[1] + at, FLOATS),
-            load(table, t[2] + at, FLOATS),
-        )
-        t3, t4, t5 = (
-            load(table, t[3] + at, FLOATS),
-            load(table, t[4] + at, FLOATS),
-            load(table, t[5] + at, FLOATS),
-        )
-        if at % LINE == 0:  # spread through the step, so that memory works meanwhile
-            for row in ahead:
-                claim(table, row + at)
-        d0 = d1 = d2 = d3 = d4 = d5 = zeros(table, FLOATS)
-        for j in range(count):
-            g, place = work.gradients[j], work.members[j] + at
-            x, y = load(inputs, place, FLOATS), load(outputs, place, FLOATS)
-            d0, y = fma(x, g[0], d0), fma(t0, g[0], y)
-            d1, y = fma(x, g[1], d1), fma(t1, g[1], y)
-            d2, y = fma(x, g[2], d2), fma(t2, g[2], y)
-            d3, y = fma(x, g[3], d3), fma(t3, g[3], y)
-            d4, y = fma(x, g[4], d4), fma(t4, g[4], y)
-            d5, y = fma(x, g[5], d5), fma(t5, g[5], y)
-            store(outputs, place, y)
-        for i, change in enumerate((d0, d1, d2, d3, d4, d5)):  # read again: a target may repeat
-            store(table, t[i] + at, load(table, t[i] + at, FLOATS) + change)
+    """Train a batch to tell a centre from the negatives of a numbered step.
 
+    The next centre and negatives were fetched before. They are claimed again here, since another
+    core may have taken them, or this one's own prefetcher got them only for reading.
+    """
 
-@inline
-def _step(
-    model: Model,
-    both: tuple[Array, Array],
-    used: int,
-    inputs: Array,
-    outputs: Array,
-    count: int,
-    rate: float,
-    work: Scratch,
-) -> None:
-    """Train the first ``count`` members against the first ``used`` targets; fetch the next."""
-    stride, (targets, coming) = model.contexts.shape[1], both
-    for first in range(0, used, TARGETS):
-        group = targets[first:]
-        for i in range(TARGETS):  # a negative that is the centre itself takes no part
-            work.signs[i] = (
-                1 if first + i == 0 else -1 * ((first + i < used) & (group[i] != targets[0]))
-            )
-        t = _starts(group, stride)
-        _score(model, t, inputs, count, work)
-        _differentiate(load(work.signs, 0, SCORES), count, rate, work)
-        _update(model, t, _starts(coming[first:], stride), inputs, outputs, count, work)
+    def target(rank: int, ahead: int) -> Any:
+        row = work.drawn[uintp((number + ahead - (rank - 1) * GAP) & (len(work.drawn) - 1))]
+        return row if 0 < rank <= negative else centres[ahead]
 
+    def group(n: int, k: int) -> tuple[Any, ...]:
+        first = target(n, k), target(n + 1, k), target(n + 2, k)
+        return (*first, target(n + 3, k), target(n + 4, k), target(n + 5, k))
 
-@inline
-def _average(model: Model, window: Array, centre: int, hidden: Array) -> None:
-    """Write the mean vector of a window, less its centre, and zero the row of its change."""
-    words, stride, share = model.words, model.words.shape[1], 1 / (len(window) - 1)
-    for at in range(0, model.width, LINE):
-        sums = zeros(words, LINE)
-        for j in range(len(window) - 1):
-            sums = sums + load(words, window[uintp(j + (j >= centre))] * stride + at, LINE)
-        store(hidden, at, sums * share)
-        store(hidden, stride + at, zeros(words, LINE))
-
-
-@inline
-def _add_to_each(model: Model, window: Array, centre: int, change: Array) -> None:
-    for j in range(len(window) - 1):
-        row = model.words[window[uintp(j + (j >= centre))]]
+    for first in range(0, negative + 1, TARGETS):
+        targets, coming = group(first, 0), group(first, 1)
         for at in range(0, model.width, LINE):
-            store(row, at, load(row, at, LINE) + load(change, at, LINE))
+            keep_rolled()
+            for row in coming:
+                claim(model.contexts, row + at)
+        for i in range(TARGETS):  # a negative that is the centre itself takes no part
+            work.tally.signs[i] = (first + i == 0) - int64(targets[i] != centres[0])
+        logistic.step(model, targets, batch, work.tally)
+
+
+@inline
+def _average(words: Array, rows: Array, hidden: Array) -> None:
+    """Write the mean of some rows, and zero its change."""
+    share = np.float32(1) / np.float32(len(rows))
+    for at in range(0, words.shape[1], LINE):
+        sums = zeros(words, LINE)
+        for row in rows:
+            keep_rolled()
+            sums = sums + load(words, row + at, LINE)
+        store(hidden[0], at, sums * share)
+        store(hidden[1], at, zeros(words, LINE))
+
+
+@inline
+def _add_to_each(words: Array, rows: Array, change: Array) -> None:
+    for at in range(0, words.shape[1], LINE):
+        part = load(change, at, LINE)
+        for row in rows:
+            keep_rolled()
+            store(words, row + at, load(words, row + at, LINE) + part)
 
 
 @jit
@@ -251,46 +152,46 @@ def train(
 
     Returns the loss, and the number of predictions that it is summed over.
     """
-    work.loss[0], work.loss[1] = 0.0, 1.0
-    stride, used = model.words.shape[1], settings.negative + 1
-    predictions = steps = 0
-    _draw(settings, scramble(seed, -1), work.targets[0])
-    for place in range(own[0], own[1]):
-        centre = stream[uintp(place)]
-        if centre == END:
-            continue
-        coming = stream[min(place + settings.window + 1, len(stream) - 1)]
-        fetch_row(model.words, coming if coming != END else centre)
-        rate = rates[0] + (rates[1] - rates[0]) * (place - own[0]) / (own[1] - own[0])
-        reach = (
-            below(scramble(seed, -2 - place), settings.window) + 1
-            if settings.shrink
-            else settings.window
-        )
-        left = right = place
-        while place - left < reach and stream[uintp(left - 1)] != END:
-            left -= 1
-        while right - place < reach and stream[uintp(right + 1)] != END:
-            right += 1
+    window, negative, stride = settings.window, settings.negative, model.words.shape[1]
+    slots, slope = len(work.loans.rows), (rates[1] - rates[0]) / max(own[1] - own[0], 1)
+    words, lead = (work.loans.rows, window) if slots else (model.words, 0)
 
+    def row_at(place: int) -> Any:
+        return int64(_word_at(stream, place)) * stride
+
+    def draw_for(number: int) -> Any:
+        row = draw(settings.noise, seed, number) * stride
+        work.drawn[uintp(number & (len(work.drawn) - 1))] = row
+        return row
+
+    for early in range(-negative * GAP, AHEAD):
+        draw_for(early)
+    predictions = steps = first = last = turn = 0
+    for place in range(-lead, len(stream) + slots):
+        if slots:
+            exchange(model.words, work.loans, place + lead, _word_at(stream, place + lead))
+        if not own[0] <= place < own[1] or stream[uintp(place)] == END:
+            continue
+        if place > last:
+            (first, last), turn = _document(stream, place), below(scramble(~seed, place), window)
+        turn = turn + 1 if turn < window else 1  # every reach in turn, which a CPU can predict
+        reach = turn if settings.shrink else window
+        left, right = max(place - reach, first), min(place + reach, last)
+        _look_around(stream, left, place, right, work)
+        rows = work.neighbours[: right - left]
+        centres = row_at(place), row_at(place + 1)
+        rate = rates[0] + slope * (place - own[0])
         done = 0
-        while done < right - left:
-            targets = work.targets[steps & 1]
-            targets[0], steps = centre, steps + 1
-            _draw(settings, scramble(seed, steps), work.targets[steps & 1])
-            work.targets[steps & 1, 0] = stream[uintp(place + 1)] if stream[place + 1] != END else 0
-            both = targets, work.targets[steps & 1]
+        while done < len(rows):
+            coming = row_at(place + window + AHEAD), row_at(place + AHEAD), draw_for(steps + AHEAD)
             if settings.cbow:
-                _average(model, stream[left : right + 1], place - left, work.hidden)
-                work.members[0] = 0
-                _step(model, both, used, work.hidden[0], work.hidden[1], 1, rate, work)
-                _add_to_each(model, stream[left : right + 1], place - left, work.hidden[1])
-                done, predictions = right - left, predictions + 1
+                _average(words, rows, work.hidden)
+                batch = Batch(work.hidden[0], work.hidden[1], work.only[:1], rate, coming)
+                _contrast(model, centres, negative, steps, batch, work)
+                _add_to_each(words, rows, work.hidden[1])
             else:
-                count = min(right - left - done, BATCH)
-                for j in range(count):
-                    other = left + done + j
-                    work.members[j] = int64(stream[uintp(other + (other >= place))]) * stride
-                _step(model, both, used, model.words, model.words, count, rate, work)
-                done, predictions = done + count, predictions + count
-    return work.loss[0] + math.log(work.loss[1]), predictions
+                batch = Batch(words, words, rows[done : done + BATCH], rate, coming)
+                _contrast(model, centres, negative, steps, batch, work)
+            done += len(rows) if settings.cbow else BATCH
+            predictions, steps = predictions + len(batch.rows), steps + 1
+    return logistic.take_loss(work.tally), predictions

@@ -9,10 +9,18 @@ from fastcooc.text.corpus import Corpus
 
 
 class Coding:
-    """The codes of a corpus, as `fastcooc._kernels.counting` describes them."""
+    """The codes of a corpus, as `fastcooc._kernels.counting` describes them.
 
-    def __init__(self, counts: Array, *, keep_unknown: bool = False) -> None:
+    They are in the order of the ids, or in random order if ``rng`` is given.
+    """
+
+    def __init__(
+        self, counts: Array, *, keep_unknown: bool = False, rng: np.random.Generator | None = None
+    ) -> None:
         self.words = np.flatnonzero(counts).astype(np.int32)
+        if rng:
+            rng.shuffle(self.words)
+        self._plain = not rng and bool(counts[: len(self.words)].all())
         self.counts = counts[self.words]
         self.width = len(self.words)
         hole, dropped = self.width, self.width + 1
@@ -29,5 +37,4 @@ class Coding:
 
     def decode(self, codes: Array) -> Array:
         """Return the id of each code."""
-        unchanged = not self.width or self.words[-1] == self.width - 1
-        return codes if unchanged else self.words.take(codes)
+        return codes if self._plain else self.words.take(codes)

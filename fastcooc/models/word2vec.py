@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from fastcooc._kernels import word2vec as kernels
+from fastcooc._kernels.sampling import build_alias
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import Array, frozen
 from fastcooc._runtime.pool import PerThread, Pool, spans
@@ -23,17 +24,15 @@ WORDS_PER_PART, PIECES_PER_PART = 2000, 4  # the least with which negatives are 
 PIECE = 1 << 28  # neighbours x targets x dimensions
 
 
-def noise_table(counts: Array, rng: np.random.Generator) -> Array:
+def noise_table(counts: Array) -> Array:
     """Return the alias table that draws negatives.
 
-    Its rows weigh the same, and a word's rows lie together. The words are in random order, so
+    Its rows weigh the same, and a word's rows lie together. So if the words are in random order,
     equal runs of rows draw nearly disjoint samples of the vocabulary.
     """
-    order = rng.permutation(len(counts))
-    shares = counts[order] ** NOISE_POWER
+    shares = counts**NOISE_POWER
     table = np.empty((len(counts), 3), np.uint32)
-    kernels.build_alias(shares / shares.mean(), np.empty(len(counts), np.int64), table)
-    table[:, 1:] = order[table[:, 1:]]
+    build_alias(shares / shares.mean(), np.empty(len(counts), np.int64), table)
     return frozen(table)
 
 
@@ -59,7 +58,7 @@ def train_word2vec(
     Parameters
     ----------
     window
-        Each centre word looks a random distance up to this. None takes its whole document.
+        Centre words look each distance up to this, equally often. None takes its whole document.
     negative
         How many words are drawn as counter-examples to each centre.
     architecture
@@ -87,17 +86,18 @@ def train_word2vec(
     random, corpus = checks.generator(rng), as_corpus(corpus, threads)
     longest = max(corpus.longest, 1)
     reach = longest if window is None else min(checks.integer("window", window), 2**31)
-    coding, rate = Coding.of(corpus), training.subsample_rate(corpus, subsample)
+    # Frequent words are kept apart in memory, where a core that reads one fetches the next too.
+    coding, rate = Coding(corpus.counts, rng=random), training.subsample_rate(corpus, subsample)
     if not coding.width:
         raise ValueError(training.NO_PAIRS)
     rarity = None if rate is None else rate * coding.counts.sum() / coding.counts
     rule = selection(coding, 0, None if rarity is None else np.sqrt(rarity) + rarity)
     settings = kernels.Settings(
-        reach, window is not None, negative, cbow, noise_table(coding.counts, random)
+        reach, window is not None, negative, cbow, noise_table(coding.counts)
     )
     model = training.checked_model(coding.width, dim)
     training.scatter(model.words, dim, 1, random)
-    scratch = PerThread(lambda: kernels.new_scratch(model, negative))
+    scratch = PerThread(lambda: kernels.new_scratch(model, settings, longest))
     shards = _shards(corpus, reach, PIECE // ((negative + 1) * (dim + 32)))
     rates = np.linspace(first_rate, min(LAST_RATE, first_rate), epochs * len(shards) + 1).tolist()
 
