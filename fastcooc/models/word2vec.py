@@ -45,7 +45,7 @@ def train_word2vec(
     architecture: str = "skipgram",
     *,
     subsample: training.Subsample = "auto",
-    learning_rate: float = 0.05,
+    learning_rate: float = 0.04,
     callback: training.Callback = None,
     rng: checks.Seed = 0,
     threads: int | None = None,
@@ -53,6 +53,7 @@ def train_word2vec(
 ) -> WordVectors:
     """Train float32 word vectors by word2vec with negative sampling.
 
+    The vectors are centred on their mean, a direction that negative sampling gives them all.
     Reruns agree exactly with ``threads=1``. More threads share the vectors without locks.
 
     Parameters
@@ -123,6 +124,7 @@ def train_word2vec(
         parts = np.array_split(settings.noise, max(min(pool.threads, most), 1))
         training.run_epochs(epochs, plan, train, (negative + 1) * math.log(2), callback, pool)
     rows = model.words[:, :dim] + model.contexts[:, :dim] if cbow else model.words[:, :dim]
+    rows -= rows.mean(axis=0, dtype=np.float64)
     return training.finish(corpus.vocabulary, coding.words, rows)
 
 
