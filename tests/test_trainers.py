@@ -103,15 +103,15 @@ def random_model(dim, extra=0):
 
 
 @pytest.mark.parametrize("dim", [1, 19, 100])
-@pytest.mark.parametrize("negative", [2, 5])
+@pytest.mark.parametrize(("negative", "seed"), [(2, 5), (5, 5), (5, 1), (5, 2)])
 @pytest.mark.parametrize("cbow", [False, True])
-def test_a_word2vec_step_is_a_gradient_step(dim, negative, cbow):
+def test_a_word2vec_step_is_a_gradient_step(dim, negative, seed, cbow):
     model, rate = random_model(dim), 0.1
     words, contexts = (rows[:, :dim].astype(np.float64) for rows in model[:2])
     stream, around = frozen([END, 1, 2, 3, 4, END], np.uint32), [1, 3, 4]
     settings = word2vec.Settings(2, False, negative, cbow, driver.noise_table(np.ones(9)))
     work = word2vec.new_scratch(model, settings, 4)
-    loss, count = word2vec.train(model, settings, stream, (2, 3), (rate, rate), 5, work)
+    loss, count = word2vec.train(model, settings, stream, (2, 3), (rate, rate), seed, work)
 
     drawn = work.drawn[-word2vec.GAP * np.arange(negative)] // model.words.shape[1]
     targets = [2, *(t for t in drawn if t != 2)]
@@ -119,8 +119,10 @@ def test_a_word2vec_step_is_a_gradient_step(dim, negative, cbow):
     inputs = words[around].mean(axis=0, keepdims=True) if cbow else words[around]
     margins = inputs @ contexts[targets].T * signs
     steps = rate * signs / (1 + np.exp(margins))
-    words[around] += steps @ contexts[targets]
-    np.add.at(contexts, targets, steps.T @ inputs)
+    for pair in [slice(None)] if cbow else [slice(0, 2), slice(2, 3)]:
+        for target, sizes in zip(targets, steps[pair].T, strict=True):
+            words[around[pair]] += np.outer(sizes, contexts[target])
+            contexts[target] += sizes @ inputs[pair]
     assert (loss, count) == (pytest.approx(np.log1p(np.exp(-margins)).sum(), rel=1e-5), len(inputs))
     np.testing.assert_allclose(model.words[:, :dim], words, atol=1e-5)
     np.testing.assert_allclose(model.contexts[:, :dim], contexts, atol=1e-5)

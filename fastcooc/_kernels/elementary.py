@@ -35,9 +35,9 @@ def log(x: float) -> float:
 def small_exp(x: Any) -> Any:
     """Return e^x within 1e-4, lane by lane, for float32 within `EXP_RANGE` of 0."""
     y = x * (1 / 16)
-    series = fma(y, 1 / 720, 1 / 120)
-    for term in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
-        series = fma(series, y, term)
+    square = y * y  # Estrin's scheme, whose chain of dependent steps is short
+    series = fma(square, 1 / 720, fma(y, 1 / 120, 1 / 24))
+    series = fma(series, square * square, fma(square, fma(y, 1 / 6, 1 / 2), y + 1))
     for _ in range(4):
         series = series * series
     return series

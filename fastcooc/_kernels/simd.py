@@ -251,9 +251,10 @@ def totals(_: Any, vectors: Any) -> Any:
         if vectors.dtype.lanes == 16:
             level = [add_picks(v, v, list(range(8)), 8) for v in level]
         level += [level[0].type(None)] * (8 - len(level))
-        for _ in range(2):  # neighbours, within each half of a register
-            pairs = zip(level[::2], level[1::2], strict=True)
-            level = [add_picks(a, b, [0, 2, 8, 10, 4, 6, 12, 14], 1) for a, b in pairs]
+        for picks in ([0, 8, 1, 9, 4, 12, 5, 13], [0, 1, 8, 9, 4, 5, 12, 13]):  # within each half
+            level = [
+                add_picks(a, b, picks, 2) for a, b in zip(level[::2], level[1::2], strict=True)
+            ]
         return add_picks(level[0], level[1], [0, 1, 2, 3, 8, 9, 10, 11], 4)
 
     return (result(vectors), emit) if vectors.dtype.lanes in (8, 16) else None
