@@ -3,11 +3,12 @@
 import shutil
 import time
 
-import numpy as np
 import pytest
 
 import fastcooc as fc
+from benchmarks.inputs import zipf
 from benchmarks.process import peak_memory
+from fastcooc.bench import best_time
 
 BUDGET, ALLOWANCE = 10**9, 4 * 10**8
 PIPE = """
@@ -18,9 +19,11 @@ with subprocess.Popen(["cat", *[{text!r}] * {times}], stdout=subprocess.PIPE) as
 print(time.perf_counter() - start)
 """
 COUNT = """
-import time
+import os, time
 start = time.perf_counter()
 fc.cooccurrence(corpus, memory={budget}, out={folder!r} + "/counts", threads={threads})
+print(time.perf_counter() - start)
+os.sync()
 print(time.perf_counter() - start)
 """
 
@@ -34,23 +37,14 @@ def folder(pytestconfig, tmp_path):
 
 
 def count_within(budget, folder, threads):
-    """Return the seconds and the whole process's peak of anonymous memory."""
-    setup = "fc.cooccurrence([0, 1] * 99, memory=99)\n"
+    """Return the seconds to the result and to its being on disk, and the peak anonymous memory."""
+    setup = "import os; fc.cooccurrence([0, 1] * 99, memory=99); os.sync()\n"
     setup += f"corpus = fc.load({str(folder / 'corpus')!r}, mmap=True)"
     _, peak, seconds = peak_memory(
         setup, COUNT.format(budget=budget, folder=str(folder), threads=threads)
     )
     assert peak <= budget + ALLOWANCE
-    return float(seconds), peak
-
-
-def best_time(run, rounds):
-    times = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return *map(float, seconds.split()), peak
 
 
 @pytest.mark.parametrize("tokens", [10**9, 2**31])
@@ -58,10 +52,10 @@ def test_the_text_many_times_over(folder, text, corpus, tokens, threads, note):
     times = tokens // len(corpus.ids) + 1
     job = PIPE.format(text=str(text), times=times, least=5 * times, folder=str(folder))
     _, reading_peak, reading = peak_memory("", job)
-    seconds, peak = count_within(BUDGET, folder, threads)
+    seconds, _, peak = count_within(BUDGET, folder, threads)
     small = fc.cooccurrence(corpus)
     assert not (fc.load(folder / "counts", mmap=True) != small * times).nnz
-    in_memory = best_time(lambda: fc.cooccurrence(corpus, threads=threads), 4) * times
+    in_memory = best_time(lambda: fc.cooccurrence(corpus, threads=threads), 4)[0] * times
     note(
         f"{times * len(corpus.ids):,} tokens read in {float(reading):.1f} s within "
         f"{reading_peak / 1e6:.0f} MB, counted in {seconds:.1f} s within {peak / 1e6:.0f} MB; "
@@ -70,23 +64,26 @@ def test_the_text_many_times_over(folder, text, corpus, tokens, threads, note):
 
 
 def test_growth(folder, threads, note):
-    """Zipf's law over a vocabulary that grows by Heaps' law."""
-    rng, costs = np.random.default_rng(0), []
+    """Zipf's law over a vocabulary that grows by Heaps' law. The budget grows with the tokens.
+
+    A small result fits in the system's write cache and a large one does not, so each is also timed
+    until it is on the disk.
+    """
     for tokens in (20_000_000, 200_000_000):
         words = int(20 * tokens**0.55)
-        ids = np.concatenate(
-            [(words ** rng.random(10**7)).astype(np.int32) - 1 for _ in range(tokens // 10**7)]
-        )
-        fc.save(folder / "corpus", fc.Corpus.from_ids(ids, np.arange(0, tokens + 1, 50), words))
-        del ids
-        seconds, peak = count_within(BUDGET // 10 if tokens < 10**8 else BUDGET, folder, threads)
-        cells = fc.load(folder / "counts", mmap=True).nnz
-        costs.append(seconds / (tokens + cells))
-        note(
-            f"{tokens:,} tokens, {words:,} words, {cells:,} cells: {seconds:.1f} s within "
-            f"{peak / 1e6:.0f} MB; {costs[-1] * 1e9:.1f} ns for a token or a cell"
-        )
-        shutil.rmtree(folder / "counts")
+        fc.save(folder / "corpus", fc.Corpus.from_ids(*zipf(tokens, words, 50)))
+        for budget in (5 * tokens, 2 * tokens):  # one shard, and three
+            runs = []
+            for _ in range(3 if budget == 5 * tokens else 1):
+                runs.append(count_within(budget, folder, threads))
+                cells = fc.load(folder / "counts", mmap=True).nnz
+                shutil.rmtree(folder / "counts")
+            seconds, synced, peak = min(runs)
+            note(
+                f"{tokens:,} tokens, {words:,} words, {cells:,} cells, budget {budget / 1e6:.0f} "
+                f"MB: {seconds:.2f} s, {synced:.2f} s to disk, within {peak / 1e6:.0f} MB; "
+                f"{synced / (tokens + cells) * 1e9:.1f} ns to disk for a token or a cell"
+            )
 
 
 def test_two_workers_against_one(folder, text, corpus, note):

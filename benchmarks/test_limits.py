@@ -3,8 +3,8 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.test_large import best_time
 from fastcooc._runtime.pool import Pool, spans
+from fastcooc.bench import best_time
 
 
 def test_memory_and_arithmetic(threads, note):
@@ -16,8 +16,8 @@ def test_memory_and_arithmetic(threads, note):
         pool.map(lambda span: out[span].fill(1), pieces)
 
     with Pool(threads) as pool, threadpool_limits(threads):
-        reading = best_time(lambda: pool.map(lambda span: source[span].max(), pieces), 5)
-        writing, product = best_time(fresh, 5), best_time(lambda: square @ square, 3)
+        reading, _ = best_time(lambda: pool.map(lambda span: source[span].max(), pieces), 5)
+        writing, product = best_time(fresh, 5)[0], best_time(lambda: square @ square, 3)[0]
     note(
         f"reading {source.nbytes / reading / 1e9:.1f} GB/s, writing fresh memory "
         f"{source.nbytes / writing / 1e9:.1f} GB/s, "

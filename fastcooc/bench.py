@@ -110,7 +110,8 @@ class Timing(NamedTuple):
     fastcooc: float
 
 
-def _best_time(run: Callable[[], Any], repeats: int) -> tuple[float, Any]:
+def best_time(run: Callable[[], Any], repeats: int) -> tuple[float, Any]:
+    """Return the least seconds that a call took, and its result."""
     times = []
     for _ in range(repeats):
         result = None
@@ -124,10 +125,10 @@ def _race(
     job: str, loops: Callable[[], Any], numpy: Callable[[], Any], ours: Callable[[], Any]
 ) -> Timing:
     ours()  # compiles, or loads compiled code
-    our_time, our_result = _best_time(ours, REPEATS)
+    our_time, our_result = best_time(ours, REPEATS)
     times = []
     for name, run, repeats in (("the loops", loops, 1), ("NumPy", numpy, REPEATS)):
-        seconds, result = _best_time(run, repeats)
+        seconds, result = best_time(run, repeats)
         if not agree(result, our_result):
             raise AssertionError(f"{job}: fastcooc and {name} disagree")
         times.append(seconds)

@@ -172,7 +172,7 @@ def term_counts(
 def _count(corpus: Corpus, plan: Plan, origin: int, cuts: Sequence[int]) -> list[sparse.csr_array]:
     term, pool = plan.terms[0], Pool(1)
     sums = Finish(plan.sum_type(term, len(corpus.ids)))
-    batch = plan.job(corpus, slice(None), term, pool, origin).batch(sums, pool)
+    [batch] = plan.batches(corpus, slice(None), term, sums, pool, origin=origin)
     whole = assemble(batch, len(corpus.vocabulary), sums.dtype, UNLIMITED, pool, "counting")
     return [whole[start:stop] for start, stop in pairwise(cuts)]
 
@@ -209,7 +209,7 @@ def cooccurrence(
     plan = Plan(rules, vocabulary, counts, max(longest))
     if len(plan.terms) > 1:
         raise ValueError("these weights differ too widely to be summed exactly on a cluster")
-    bounds = starts_of(np.minimum(counts * float(2 * plan.reach + 1), len(counts)).astype(np.int64))
+    bounds = starts_of(plan.most_cells())
     size = min(BLOCK, int(bounds[-1]) // (2 * len(client.nthreads()) or 1) + 1)
     cuts = [0, *(rows.stop for rows in balanced_spans(bounds, size))]
     shared, origins = _submit(client, _same, plan), starts_of(tokens).tolist()

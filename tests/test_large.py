@@ -18,7 +18,7 @@ from fastcooc._runtime.arrays import is_mapped
 from fastcooc._runtime.pool import Pool
 from fastcooc._sparse import assemble
 from fastcooc._sparse.csr import as_csr
-from fastcooc.counting.plan import Plan
+from fastcooc.counting.rows import RowJob
 from fastcooc.linalg.operator import Operator
 from tests.helpers import assert_same, corpus_of, planted_texts, zipf_corpus
 
@@ -170,14 +170,24 @@ def test_a_kill_leaves_nothing_that_loads(tmp_path):
         fc.load(leftover)
 
 
-def test_a_shard_is_freed_without_the_garbage_collector(monkeypatch):
-    real, jobs = Plan.job, []
+def test_a_batch_is_freed_without_the_garbage_collector(monkeypatch):
+    real, jobs = RowJob.batch, []
 
-    def job(*arguments):
+    def batch(job, *arguments):
         assert not any(earlier() for earlier in jobs)
-        jobs.append(weakref.ref(made := real(*arguments)))
-        return made
+        jobs.append(weakref.ref(job))
+        return real(job, *arguments)
 
-    monkeypatch.setattr(Plan, "job", job)
+    monkeypatch.setattr(RowJob, "batch", batch)
     fc.cooccurrence(zipf_corpus(600, 40), memory=2000)
     assert len(jobs) > 3
+
+
+@pytest.mark.parametrize("rules", RULES[2:])
+def test_one_shard_in_several_passes_needs_no_adding(rules, tmp_path, threads):
+    ids, stages = 3 * zipf_corpus(3000, 300).ids, set()  # two ids in three never occur
+    found = fc.cooccurrence(
+        ids, **rules, memory=26_000, threads=threads, progress=lambda stage, *_: stages.add(stage)
+    )
+    assert_same(found, fc.cooccurrence(ids, **rules))
+    assert ("adding" in stages) == ("targets" in rules or "dtype" in rules)

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from numpy import uintp
 
+from fastcooc._kernels.bits import MASK_BITS, without_lowest
 from fastcooc._kernels.jit import inline, jit
-from fastcooc._kernels.simd import prefetch
+from fastcooc._kernels.simd import at_least, load, lowest_bit, prefetch
 from fastcooc._runtime.arrays import Array
 
 WRITE_AHEAD = 16  # entries past a cursor: the next cache line that its key will need
@@ -70,16 +71,30 @@ def tally_keys(keys: Array, counts: Array) -> None:
         counts[min(uintp(key), uintp(len(counts) - 1))] += 1
 
 
+@inline
+def _put_place(keys: Array, place: int, cursors: Array, places: Array) -> None:
+    key = keys[uintp(place)]
+    at = uintp(cursors[key])
+    prefetch(places, at + WRITE_AHEAD)
+    places[at] = place
+    cursors[key] += 1
+
+
 @jit
-def scatter_places(keys: Array, start: int, stop: int, cursors: Array, places: Array) -> None:
-    """Write each place from ``start`` to ``stop`` at its key's cursor, if it has one."""
-    for place in range(uintp(start), uintp(stop)):
-        key = keys[place]
-        if key < len(cursors):
-            at = uintp(cursors[key])
-            prefetch(places, at + WRITE_AHEAD)
-            places[at] = place
-            cursors[key] += 1
+def scatter_places(
+    keys: Array, span: tuple[int, int], low: int, high: int, cursors: Array, places: Array
+) -> None:
+    """Write at its key's cursor each place in a span whose key is from ``low`` to ``high - 1``."""
+    ragged = span[1] - (span[1] - span[0]) % MASK_BITS
+    for first in range(span[0], ragged, MASK_BITS):
+        some = load(keys, first, MASK_BITS)
+        mask = at_least(some, low) & ~at_least(some, high)
+        while mask:
+            _put_place(keys, first + lowest_bit(mask), cursors, places)
+            mask = without_lowest(mask)
+    for place in range(ragged, span[1]):
+        if low <= keys[place] < high:
+            _put_place(keys, place, cursors, places)
 
 
 @jit

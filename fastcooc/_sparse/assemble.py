@@ -118,6 +118,7 @@ def assemble_on_disk(
     starts.append(np.zeros(1))
     for batch in batches:
         starts.append(_write(batch, (columns, values), len(columns), pool, stage)[1:])
+        del batch  # before the next is made
     shape, indices = (len(starts) - 1, width), columns.finish()
     if len(indices) > INT32_MAX:  # SciPy wants one type for both
         if space.folder:

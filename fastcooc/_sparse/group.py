@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 
 from fastcooc._kernels.csr import Csr, scatter_cells, scatter_places, tally_keys
@@ -20,31 +22,43 @@ def _piece_size(keys: int, width: int, pool: Pool) -> int:
 
 def _cursors(pieces: list[Array], width: int, pool: Pool) -> tuple[Array, Array]:
     """Return where each key's run starts, and where within it each piece is to write."""
-    counts = np.zeros((len(pieces), width + 1), np.int64)
-    pool.map(lambda i: tally_keys(pieces[i], counts[i]), range(len(pieces)))
-    starts = starts_of(counts.sum(axis=0)[:width])
-    return starts, np.cumsum(counts, axis=0) - counts + starts
+    table = np.zeros((len(pieces) + 1, width + 1), np.int64)
+    pool.map(lambda i: tally_keys(pieces[i], table[i + 1]), range(len(pieces)))
+    table[0] = starts_of(table.sum(axis=0)[:width])
+    for earlier, later in pairwise(table[:-1]):
+        later += earlier
+    return table[0].copy(), table[:-1]
 
 
-def group_places(
-    keys: Array, own: slice, width: int, spare: int, pool: Pool
-) -> tuple[Array, Array]:
-    """Return ``starts, places``: key k stands at ``places[starts[k]:starts[k + 1]]``.
+class Grouping:
+    """Where each key stands in a span. Keys from ``width`` up are left out.
 
-    Keys outside the span ``own``, or from ``width`` up, are left out.
-    ``places`` ends with ``spare`` zeros.
+    ``starts[k]`` counts the places of the keys below k.
     """
-    size = own.stop - own.start
-    cuts = spans(size, _piece_size(size, width, pool))
-    pieces = [slice(own.start + cut.start, own.start + cut.stop) for cut in cuts]
-    starts, cursors = _cursors([keys[span] for span in pieces], width, pool)
-    places = np.zeros(starts[-1] + spare, np.uint32 if len(keys) < 2**32 else np.int64)
 
-    def scatter(i: int) -> None:
-        scatter_places(keys, pieces[i].start, pieces[i].stop, cursors[i, :width], places)
+    def __init__(self, keys: Array, own: slice, width: int, pool: Pool) -> None:
+        size = own.stop - own.start
+        cuts = spans(size, _piece_size(size, width, pool))
+        self._keys, self._pool = keys, pool
+        self._spans = [(own.start + cut.start, own.start + cut.stop) for cut in cuts]
+        self.starts, self._cursors = _cursors([keys[a:b] for a, b in self._spans], width, pool)
 
-    pool.map(scatter, range(len(pieces)), "indexing")
-    return starts, places
+    def places(self, low: int, high: int, spare: int) -> Array:
+        """Return the places of the keys from ``low`` to ``high - 1``, and then ``spare`` zeros.
+
+        No key may be asked for twice.
+        """
+        keys, first = self._keys, self.starts[low]
+        places = np.zeros(
+            self.starts[high] - first + spare, np.uint32 if len(keys) < 2**32 else np.int64
+        )
+        self._cursors[:, low:high] -= first
+
+        def scatter(i: int) -> None:
+            scatter_places(keys, self._spans[i], low, high, self._cursors[i], places)
+
+        self._pool.map(scatter, range(len(self._spans)), "indexing")
+        return frozen(places)
 
 
 def transpose(matrix: Csr, pool: Pool) -> Csr:

@@ -10,19 +10,18 @@ from scipy import sparse
 
 from fastcooc._runtime import checks
 from fastcooc._runtime.files import Path
-from fastcooc._runtime.pool import Pool, spans
+from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
 from fastcooc._runtime.space import Memory, Space
 from fastcooc._sparse.assemble import assemble, assemble_on_disk
 from fastcooc.counting.combine import Runs, summed
-from fastcooc.counting.plan import Plan, Rules, Term
+from fastcooc.counting.plan import PASSES, Plan, Rules, Term
 from fastcooc.counting.rows import Finish, matrix_space
 from fastcooc.text.corpus import Corpus, CorpusLike, as_corpus
 from fastcooc.text.vocabulary import Word
 
-SHARD_SHARE = 0.6  # of the budget; a result that stays in memory has a third
-TOKEN_BYTES, DOCUMENT_BYTES = 8, 32  # while a shard is counted
-DISTINCT_BYTES = 36  # for a token, where documents are counted
+HELD_SHARE = 0.6  # of the budget, beside a result that stays in memory and has a third
+SHARD_SHARE = 0.95  # of the budget, while the sums go to disk
 
 
 def cooccurrence(
@@ -97,35 +96,22 @@ def _count(
     corpus: Corpus, plan: Plan, term: Term, dtype: np.dtype, space: Space, pool: Pool
 ) -> sparse.csr_array:
     """Count at once if the corpus fits, and otherwise shard by shard, adding the integer sums."""
-    by_document, width = plan.rules.window is None, len(corpus.vocabulary)
-    token_bytes = (DISTINCT_BYTES if by_document else TOKEN_BYTES) + DOCUMENT_BYTES * len(
-        corpus
-    ) / (len(corpus.ids) + 1)
-    size = max(
-        int(space.limit * SHARD_SHARE / token_bytes),
-        plan.coding.width,
-        2 * plan.reach * (not by_document),
-        1,
-    )
-    if by_document:
-        space.require(TOKEN_BYTES * corpus.longest, "the longest document")
-    shards = corpus.whole_spans(size) if by_document else spans(len(corpus.ids), size)
-    finish = Finish(dtype, term.divisor)
-    if len(shards) <= 1:
-        batch = plan.job(corpus, slice(None), term, pool).batch(finish, pool)
+    width, finish = len(corpus.vocabulary), Finish(dtype, term.divisor)
+    if plan.held_bytes(corpus) <= space.limit * HELD_SHARE or not corpus.counts.any():
+        [batch] = plan.batches(corpus, slice(None), term, finish, pool)
         return assemble(batch, width, dtype, space, pool, "counting")
-    runs, scratch = Runs(space.temporary(), pool), space.temporary()
+    if plan.rules.window is None:
+        space.require(8 * corpus.longest, "the longest document")
+
+    def count(shard: slice, finish: Finish, space: Space, stage: str) -> sparse.csr_array:
+        batches = plan.batches(corpus, shard, term, finish, pool, passes=PASSES)
+        return assemble_on_disk(batches, width, finish.dtype, space, pool, stage)
+
+    shards = plan.shards(corpus, int(space.limit * SHARD_SHARE))
+    if len(shards) == 1 and space.on_disk(int(plan.most_cells().sum()) * (4 + dtype.itemsize)):
+        return count(shards[0], finish, space, "counting")
+    runs = Runs(space.temporary(), pool)
     for done, shard in enumerate(shards, 1):
         sums = Finish(plan.sum_type(term, shard.stop - shard.start))
-        stage = f"counting shard {done} of {len(shards)}"
-        runs.add(
-            assemble_on_disk(
-                [plan.job(corpus, shard, term, pool).batch(sums, pool)],
-                width,
-                sums.dtype,
-                scratch,
-                pool,
-                stage,
-            )
-        )
+        runs.add(count(shard, sums, space.temporary(), f"counting shard {done} of {len(shards)}"))
     return summed(runs.all(), finish, space, pool)

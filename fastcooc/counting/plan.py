@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,18 +12,23 @@ import numpy as np
 from fastcooc._kernels.bits import GOLDEN
 from fastcooc._kernels.counting import END, LOOKAHEAD, Window, count_neighbours
 from fastcooc._runtime import checks
-from fastcooc._runtime.arrays import Array, frozen
-from fastcooc._runtime.pool import Pool
-from fastcooc._sparse.group import group_places
+from fastcooc._runtime.arrays import Array, frozen, starts_of
+from fastcooc._runtime.pool import Pool, balanced_spans, spans
+from fastcooc._sparse.assemble import Batch
+from fastcooc._sparse.group import Grouping
 from fastcooc.counting.coding import Coding
 from fastcooc.counting.documents import term_counts
-from fastcooc.counting.rows import WORD_BYTES, RowJob, result_type
+from fastcooc.counting.rows import WORD_BYTES, Finish, RowJob, result_type
 from fastcooc.counting.stream import make_stream, selection
 from fastcooc.counting.weights import check_weighting, integer_weights
 from fastcooc.text.corpus import Corpus
 from fastcooc.text.vocabulary import Vocabulary, Word
 
 MAX_WINDOW = 2**62
+CODE_BYTES = PLACE_BYTES = 4  # for a token, in the stream and in its index
+DISTINCT_BYTES, DOCUMENT_BYTES = 36, 32  # for a token and a document, where documents are counted
+PASSES = 16  # a shard is indexed for so many runs of rows in turn, which nearly doubles its size
+SAMPLED = 256  # tokens whose documents' lengths stand for all
 
 
 @dataclass
@@ -91,7 +96,8 @@ class Plan:
         if rules.subsample is not None:
             keep = np.sqrt(rules.subsample * self.coding.counts.sum() / self.coding.counts)
             self._selection = selection(self.coding, checks.seed(rules.rng), keep)
-        longest = min(longest, self.coding.width) if by_document else longest
+        self._in_order = targets is None
+        self._longest = longest = min(longest, self.coding.width) if by_document else longest
         self.reach, self._sides = (
             min(rules.span, max(longest - 1, 0)),
             2 if rules.context == "both" else 1,
@@ -115,27 +121,81 @@ class Plan:
             np.int32 if min(tokens, self._commonest) * term.weight < 2**31 else np.int64
         )
 
-    def job(self, corpus: Corpus, span: slice, term: Term, pool: Pool, origin: int = 0) -> RowJob:
-        """Index the tokens in a span of a corpus, which begins at ``origin`` in all the text."""
+    def most_cells(self) -> Array:
+        """Return a bound on the cells of each row."""
+        counts = np.append(self.coding.counts, 0).take(self._rows, mode="clip")
+        cells = counts * float(self._sides * self.reach + 1)
+        return np.minimum(cells, self.coding.width).astype(np.int64)
+
+    def held_bytes(self, corpus: Corpus) -> int:
+        """Return what counting a corpus in one pass holds, beside the result."""
+        tokens, documents = len(corpus.ids), len(corpus)
+        if self.rules.window is None:
+            return DISTINCT_BYTES * tokens + DOCUMENT_BYTES * documents
+        return CODE_BYTES * (tokens + documents) + PLACE_BYTES * tokens
+
+    def shards(self, corpus: Corpus, room: int) -> list[slice]:
+        """Cut a corpus into spans that `PASSES` passes can count in so many bytes."""
+        tokens = len(corpus.ids)
+        token_bytes = (self.held_bytes(corpus) + 1) / (tokens + 1)
+        size = max(int(room / token_bytes), self.coding.width, 1)
+        if self.rules.window is None:
+            return corpus.whole_spans(size)
+        if self._in_order:  # a pass indexes its share of the places, and at worst one word's more
+            least = token_bytes - PLACE_BYTES * (1 - 1 / PASSES)
+            size = max(size, int((room - PLACE_BYTES * self._commonest) / least))
+        return spans(tokens, max(size, 2 * self.reach))
+
+    def batches(
+        self,
+        corpus: Corpus,
+        span: slice,
+        term: Term,
+        finish: Finish,
+        pool: Pool,
+        *,
+        passes: int = 1,
+        origin: int = 0,
+    ) -> Iterator[Batch]:
+        """Yield the rows of a span of a corpus, which begins at ``origin`` in all the text."""
         seed = (self._selection.seed + origin * int(GOLDEN) + 2**63) % 2**64 - 2**63
         stream, own = make_stream(
             corpus, self._selection._replace(seed=seed), pool, span, self.reach
         )
+        offsets, width = corpus.offsets, self.coding.width
         if self.rules.window is None:
             stream, offsets = _distinct(stream, self.coding, pool)
-            own = slice(0, len(stream))
-        else:
-            start, stop, _ = span.indices(len(corpus.ids))
-            first, last = corpus.offsets.searchsorted([start, stop], "right")
-            offsets = corpus.offsets[first - 1 : last + 1]
-        bounds, places = group_places(stream, own, self.coding.width, LOOKAHEAD, pool)
+            own, span = slice(0, len(stream)), slice(None)
+        grouping = Grouping(stream, own, width, pool)
+        most = min(self._sides * self.reach, self._longest) + 1
+        mean = _mean_neighbours(offsets, span, most)
         # A word that never occurs gets an empty run.
-        starts, stops = (bounds.take(self._rows + side, mode="clip") for side in (0, 1))
-        lengths = np.diff(offsets)
-        most = min(self._sides * self.reach, int(lengths.max(initial=0))) + 1
-        mean = max((np.minimum(lengths, float(most)) * lengths).sum() / max(lengths.sum(), 1), 1)
-        kernel = partial(count_neighbours, stream, frozen(places), term.window)
-        return RowJob(kernel, starts, stops, self.coding, mean, most, term.weight)
+        starts, stops = (grouping.starts.take(self._rows + side, mode="clip") for side in (0, 1))
+
+        def batch(rows: slice) -> Batch:
+            codes = self._rows[rows][self._rows[rows] < width]
+            low, high = (int(codes.min()), int(codes.max()) + 1) if len(codes) else (0, 0)
+            places = grouping.places(low, high, LOOKAHEAD)
+            skipped, held = grouping.starts[low], grouping.starts[high]
+            first, last = (np.minimum(edge[rows], held) - skipped for edge in (starts, stops))
+            kernel = partial(count_neighbours, stream, places, term.window)
+            return RowJob(kernel, first, last, self.coding, mean, most, term.weight).batch(
+                finish, pool
+            )
+
+        if passes == 1 or not self._in_order:
+            yield batch(slice(None))
+        else:
+            yield from map(
+                batch, balanced_spans(starts_of(stops - starts), len(stream) // passes + 1)
+            )
+
+
+def _mean_neighbours(offsets: Array, span: slice, most: int) -> float:
+    """Estimate how many neighbours a token has, to share out the work."""
+    start, stop, _ = span.indices(offsets[-1])
+    ends = offsets.searchsorted(np.arange(start, stop, (stop - start) // SAMPLED + 1), "right")
+    return max(np.minimum(offsets[ends] - offsets[ends - 1], most).sum() / max(len(ends), 1), 1)
 
 
 def _distinct(stream: Array, coding: Coding, pool: Pool) -> tuple[Array, Array]:
