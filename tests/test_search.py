@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 import fastcooc as fc
 from fastcooc import naive
 from fastcooc._kernels import simd
-from fastcooc.linalg import dense_search
+from fastcooc.linalg import dense_search, packed
 from tests.helpers import zipf_corpus
 
 METRICS = ["cosine", "euclidean", "dot"]
@@ -31,7 +31,8 @@ def tile(request, monkeypatch):
     if request.param == "bytes" and not simd.HAS_BYTE_PAIRS:
         pytest.skip("this CPU has no byte tile")
     monkeypatch.setattr(simd, "HAS_BYTE_PAIRS", request.param == "bytes")
-    monkeypatch.setattr(dense_search, "PAYING_SHARE", 2)
+    monkeypatch.setattr(packed, "PAYING_SHARE", 2)
+    monkeypatch.setattr(dense_search, "LITTLE_WORK", 0)
 
 
 @given(two_sides(), st.sampled_from(FORMS), st.sampled_from(FORMS))
@@ -73,6 +74,7 @@ def hard_vectors(kind, depth):
         "duplicates": x[rng.integers(40, size=len(x))],
         "spiky": x**7,
         "flat": np.sign(x),
+        "fading": x * 0.97 ** np.arange(depth),
         "lengths": x * 10.0 ** rng.uniform(-6, 6, (len(x), 1)),
         "tiny": x * 1e-25,
         "huge": x * 1e15,
@@ -81,16 +83,17 @@ def hard_vectors(kind, depth):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize(
-    "kind", ["random", "far", "clustered", "duplicates", "spiky", "flat", "lengths", "tiny", "huge"]
+    "kind", "random far clustered duplicates spiky flat fading lengths tiny huge".split()
 )
 def test_the_filter_loses_nothing(tile, kind, metric):
     for depth, dtype in ((2, np.float64), (33, np.float32), (300, np.float32)):
         vectors = hard_vectors(kind, depth).astype(dtype)
         queries, items = np.vstack([vectors[:20], -vectors[:3]]), vectors[10:]
         index = fc.Index(items, metric)
-        unfiltered = [fc.nearest(query, items, 7, metric) for query in queries]
-        np.testing.assert_array_equal(index.search(queries, 7), np.hstack(unfiltered))
-        np.testing.assert_array_equal(index.search(queries[0], 7), unfiltered[0])
+        unfiltered = np.array(fc.nearest(queries, items, len(items), metric))[..., :7]
+        np.testing.assert_array_equal(index.search(queries, 7), unfiltered)
+        np.testing.assert_array_equal(index.search(queries[0], 7), unfiltered[:, :1])
+        np.testing.assert_array_equal(fc.nearest(queries, items, 7, metric), unfiltered)
         a, b = queries.astype(np.float64), items.astype(np.float64)
         truth = {"dot": lambda a, b: a @ b.T, "euclidean": cdist}.get(
             metric, lambda a, b: 1 - cdist(a, b, "cosine")
@@ -103,11 +106,11 @@ def test_the_filter_loses_nothing(tile, kind, metric):
 
 @pytest.mark.skipif(not simd.HAS_BYTE_PAIRS, reason="this CPU has no byte tile")
 @pytest.mark.parametrize(("kind", "hands_over"), [("random", False), ("clustered", True)])
-def test_the_float_tile_takes_over_where_bytes_do_not_pay(kind, hands_over):
-    items = hard_vectors(kind, 20)
-    index = fc.Index(items)
-    ids, _ = index.search(items[:60], 3)
-    assert (index._searcher.items._floats is not None) == hands_over
+def test_the_float_tile_takes_over_where_bytes_do_not_pay(kind, hands_over, monkeypatch):
+    items, real, skims = hard_vectors(kind, 20), dense_search.skim, []
+    monkeypatch.setattr(dense_search, "skim", lambda *given: skims.append(1) or real(*given))
+    ids, _ = fc.Index(items).search(items[:60], 3)
+    assert bool(skims) == hands_over
     np.testing.assert_array_equal(ids, [fc.nearest(row, items, 3)[0][0] for row in items[:60]])
 
 
@@ -172,6 +175,17 @@ def test_bad_values_are_refused_by_row(form, value):
                 call(*sides)
 
 
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, -1.1e18])
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("row", [0, 50, 98, 99])
+def test_a_bad_item_is_found_however_poor_its_score(value, metric, row, threads):
+    items = np.ones((100, 3), np.float32)
+    items[row, 0] = value
+    for asked in range(3):
+        with pytest.raises(ValueError, match=f"row {row} of items"):
+            fc.nearest(np.eye(3)[:asked], items, 1, metric, threads=threads)
+
+
 def test_what_cannot_be_done_is_refused():
     with pytest.raises(ValueError, match="nearest"):
         fc.cosine_similarity(np.ones((3_000_000, 1)))
@@ -179,10 +193,12 @@ def test_what_cannot_be_done_is_refused():
         fc.nearest([1, 2], [1, 2, 3])
 
 
-def test_the_tile_writes_ragged_edges(threads):
-    rows = hard_vectors("duplicates", 7).astype(np.float32)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_tile_writes_ragged_edges(threads, dtype):
+    rows = hard_vectors("duplicates", 7).astype(dtype)
     found = fc.cosine_similarity(rows[:1027], rows[:1031], threads=threads)
-    np.testing.assert_allclose(found, 1 - cdist(rows[:1027], rows[:1031], "cosine"), atol=1e-6)
+    expected = 1 - cdist(rows[:1027], rows[:1031], "cosine")
+    np.testing.assert_allclose(found, expected, rtol=0, atol=8 * np.finfo(dtype).eps)
     assert found.max() == 1
 
 

@@ -2,15 +2,37 @@
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 from numpy import float64, int64, rint, sqrt
 
-from fastcooc._kernels.jit import jit, reduction
-from fastcooc._runtime.arrays import Array
+from fastcooc._kernels.jit import inline, jit, reduction
+from fastcooc._runtime.arrays import Array, frozen
 
 COSINE, EUCLIDEAN, DOT = range(3)
 COSINE_GRID = 2.0**44
 NOISE_BITS = 1 << 8  # other scores keep 44 bits too
 CANCELLED = 2.0**-6  # a squared distance below this share of the squared lengths lost its digits
+LONGEST = 1e18  # its square fits in float32
+
+
+class Rows(NamedTuple):
+    """Vectors as they were given. ``factors`` makes them unit vectors for cosine, and is else 1."""
+
+    vectors: Array
+    factors: Array
+
+    def rows(self, span: slice) -> Rows:
+        """Return a view of some rows."""
+        return Rows(self.vectors[span], self.factors[span])
+
+    def take(self, ids: Array) -> Rows:
+        """Return a copy of some rows."""
+        return Rows(frozen(self.vectors[ids]), frozen(self.factors[ids]))
+
+    def unit(self, ids: Any) -> Array:
+        """Return some rows times their factors, in float64."""
+        return self.vectors[ids] * self.factors[ids, None]
 
 
 @reduction
@@ -38,6 +60,33 @@ def tidy(metric: int, score: float) -> float:
     if metric == COSINE:
         return min(max(rint(score * COSINE_GRID) / COSINE_GRID, -1.0), 1.0)
     return int64((float64(score).view(int64) + NOISE_BITS // 2) & -NOISE_BITS).view(float64)
+
+
+@inline
+def score(metric: int, queries: Rows, row: int, vector: Array, factor: float) -> float:
+    """Return a query's exact score for a vector. For distance that is minus half its square."""
+    query = queries.vectors[row]
+    if metric == EUCLIDEAN:
+        return tidy(metric, -squared_distance(query, vector) / 2)
+    return tidy(metric, dot(query, vector) * queries.factors[row] * factor)
+
+
+@inline
+def factor_of(metric: int, square: float) -> float:
+    """Return what scales a row of this squared length, or -1 for NaN or a row past `LONGEST`."""
+    if not square <= LONGEST**2:
+        return -1.0
+    return 1.0 if metric != COSINE else 1 / sqrt(square) if square else 0.0
+
+
+@jit
+def write_factors(metric: int, squares: Array, out: Array) -> int:
+    """Write each row's factor. Return the first row that is not sound, or -1."""
+    for row in range(len(squares)):
+        out[row] = factor_of(metric, squares[row])
+        if out[row] < 0:
+            return row
+    return -1
 
 
 @jit

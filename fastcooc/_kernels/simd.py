@@ -26,6 +26,11 @@ HAS_BYTE_PAIRS = "avx2" in FEATURES
 I1, I8, I16, I32, I64 = map(ir.IntType, (1, 8, 16, 32, 64))
 
 
+def tile_width(itemsize: int) -> int:
+    """Return the lanes of a tile's row: an eighth of the registers, and at most a mask's bits."""
+    return min(REGISTERS // 8 * REGISTER_BYTES // itemsize, 64)
+
+
 class Vector(types.Type):
     """The numba type of ``lanes`` numbers held in registers."""
 
@@ -161,15 +166,27 @@ def zeros(_: Any, array: Any, lanes: Any) -> Any:
 
 
 @_operation
+def tile_lanes(_: Any, array: Any) -> Any:
+    """Return the `tile_width` of an array's type, as a constant."""
+    lanes = tile_width(array.dtype.bitwidth // 8)
+    return types.IntegerLiteral(lanes)(array), lambda *_: I64(lanes)
+
+
+@_operation
 def to_float32(_: Any, vector: Any) -> Any:
-    """Convert a vector of signed integers; leave one of float32 as it is."""
+    """Convert a vector of signed integers."""
     result = Vector(types.float32, vector.lanes)
 
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        kind = context.get_value_type(result)
-        return args[0] if vector == result else builder.sitofp(args[0], kind)
+    return result(vector), lambda c, b, _, args: b.sitofp(*args, c.get_value_type(result))
 
-    return result(vector), emit
+
+@_operation
+def to_float64(_: Any, vector: Any) -> Any:
+    """Widen a vector of float32; leave one of float64 as it is."""
+    result = Vector(types.float64, vector.lanes)
+    return result(vector), lambda c, builder, _, args: builder.fpext(
+        *args, c.get_value_type(result)
+    )
 
 
 @_operation

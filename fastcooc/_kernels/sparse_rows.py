@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
 from numpy import sqrt, uintp
 
 from fastcooc._kernels.bits import without_lowest
@@ -15,7 +16,7 @@ from fastcooc._kernels.dense import CANCELLED, COSINE, EUCLIDEAN, tidy
 from fastcooc._kernels.jit import inline, jit
 from fastcooc._kernels.ranking import Best, offer
 from fastcooc._kernels.simd import at_least, fma, load, lowest_bit, store, zeros
-from fastcooc._runtime.arrays import Array
+from fastcooc._runtime.arrays import Array, frozen, starts_of
 
 LANES = 32
 MARGIN = 2.0**-32  # covers the rounding of a sum, relative to the lengths of its two rows
@@ -30,6 +31,15 @@ class SparseRows(NamedTuple):
     def rows(self, span: slice) -> SparseRows:
         """Return a view of some rows."""
         return SparseRows(self.matrix.rows(span), self.squares[span])
+
+    def take(self, ids: Array) -> SparseRows:
+        """Return a copy of some rows."""
+        starts, columns, values, width = self.matrix
+        sizes = starts[ids + 1] - starts[ids]
+        moved = starts_of(sizes)
+        kept = np.arange(moved[-1]) + np.repeat(starts[ids] - moved[:-1], sizes)
+        matrix = Csr(frozen(moved), frozen(columns[kept]), frozen(values[kept]), width)
+        return SparseRows(matrix, frozen(self.squares[ids]))
 
 
 class Inverted(NamedTuple):

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastcooc._kernels.dense import COSINE, EUCLIDEAN, finish_distances
+from fastcooc._kernels.dense import COSINE, EUCLIDEAN, Rows, finish_distances
+from fastcooc._kernels.simd import tile_width
 from fastcooc._kernels.sparse_rows import compare_all
-from fastcooc._kernels.tile import FLOAT_LANES, TILE_ROWS, write_cosines
+from fastcooc._kernels.tile import TILE_ROWS, pack_units, write_cosines
 from fastcooc._runtime import machine
-from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div
+from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div, round_up
 from fastcooc._runtime.blas import serial_blas
 from fastcooc._runtime.pool import PerThread, Pool, spans
 from fastcooc._runtime.progress import Progress
@@ -94,27 +95,26 @@ def _sparse(a: Any, b: Any, metric: int, out: Array, pool: Pool) -> Callable[[sl
 
 
 def _cosines(a: Array, b: Array, out: Array, pool: Pool) -> Callable[[slice], object]:
-    def unit(name: str, side: Array) -> Array:
-        vectors, factors = rows.dense_rows(name, side, COSINE, pool)
-        if factors.max(initial=0) < rows.LONGEST:  # then the product needs no wider type
-            factors = factors.astype(out.dtype)
-        return np.multiply(vectors, factors[:, None], out=np.empty(side.shape, out.dtype))
-
-    left, right = _both(unit, a, b)
-    if out.dtype == np.float32 and min(out.shape) >= TILED_SIDE and 0 < a.shape[1] <= TILED_DEPTH:
-        panels, shape = _by_step(right, FLOAT_LANES), (2, FLOAT_LANES)
+    left, right = _both(lambda name, side: rows.dense_rows(name, side, COSINE, pool), a, b)
+    if min(out.shape) >= TILED_SIDE and 0 < a.shape[1] <= TILED_DEPTH:
+        lanes = tile_width(out.itemsize)
+        panels, shape = _packed(right, lanes, out.dtype, pool), (2, lanes + TILE_ROWS)
         return lambda span: write_cosines(
-            _by_step(left[span], TILE_ROWS), panels, np.zeros(shape, np.float32), out[span]
+            _packed(left.rows(span), TILE_ROWS, out.dtype, Pool(1)),
+            panels,
+            np.zeros(shape, out.dtype),
+            out[span],
         )
-    return lambda span: np.matmul(left[span], right.T, out=out[span]).clip(-1, 1, out=out[span])
+    x, y = _both(lambda _, side: _packed(side, 1, out.dtype, pool)[..., 0], left, right)
+    return lambda span: np.matmul(x[span], y.T, out=out[span]).clip(-1, 1, out=out[span])
 
 
-def _by_step(vectors: Array, size: int) -> Array:
-    """Pack rows in groups of ``size``, as the tile reads them."""
-    whole, rest = divmod(len(vectors), size)
-    packed = aligned_zeros((whole + bool(rest), vectors.shape[1], size), vectors.dtype)
-    packed[:whole] = vectors[: whole * size].reshape(whole, size, packed.shape[1]).swapaxes(1, 2)
-    packed[whole:, :, :rest] = vectors[whole * size :].T
+def _packed(given: Rows, size: int, dtype: Any, pool: Pool) -> Array:
+    """Return unit vectors in groups of ``size``, as the tile reads them."""
+    count, depth = given.vectors.shape
+    packed = aligned_zeros((ceil_div(count, size), depth, size), dtype)
+    pieces = spans(count, round_up(rows.PIECE // (depth + 1) + 1, size))
+    pool.map(lambda span: pack_units(given.rows(span), packed[span.start // size :]), pieces)
     return packed
 
 

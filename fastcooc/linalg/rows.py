@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastcooc._kernels import dense
-from fastcooc._kernels.packing import Rows
+from fastcooc._kernels.dense import LONGEST, Rows
 from fastcooc._kernels.sparse_rows import SparseRows, row_squares
 from fastcooc._runtime import checks, machine
 from fastcooc._runtime.arrays import Array, frozen
@@ -15,7 +15,6 @@ from fastcooc._runtime.pool import Pool, spans
 from fastcooc._sparse.csr import as_csr, is_sparse
 
 METRICS = {"cosine": dense.COSINE, "euclidean": dense.EUCLIDEAN, "dot": dense.DOT}
-LONGEST = 1e18  # its square fits in float32
 INDEX_BYTES = 40  # for a sparse cell
 PIECE = 1 << 20  # numbers
 
@@ -36,20 +35,17 @@ def require_same_width(names: str, a: int, b: int) -> None:
 
 def float_type(*arrays: Any) -> np.dtype[Any]:
     """Return float32 if the arrays are all floats of at most that size, or else float64."""
-    single = all(array.dtype.kind == "f" and array.dtype.itemsize <= 4 for array in arrays)
-    return np.dtype(np.float32 if single else np.float64)
+    return np.dtype(np.float32 if {a.dtype.char for a in arrays} <= {"e", "f"} else np.float64)
 
 
 def _factors(name: str, squares: Array, metric: int) -> Array:
     """Check rows by their squared lengths, and return what scales them for the metric."""
-    if not (sound := squares <= LONGEST**2).all():
-        row = sound.argmin()
+    factors = np.empty(len(squares))
+    if (row := dense.write_factors(metric, squares, factors)) >= 0:
         raise ValueError(
             f"row {row} of {name} holds NaN or infinity, or is longer than the limit, {LONGEST:g}"
         )
-    if metric != dense.COSINE:
-        return np.ones(len(squares))
-    return np.divide(1, np.sqrt(squares), out=np.zeros(len(squares)), where=squares > 0)
+    return factors
 
 
 def squared_lengths(vectors: Array, pool: Pool) -> Array:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import scipy  # scipy.sparse loads on first use, which spares a dense query
 
 from fastcooc._kernels.dense import tidy
 from fastcooc._kernels.ranking import NOBODY, Best, new_best, sort_best
@@ -25,13 +24,13 @@ GUESSED_HITS = 1 << 22  # held at once
 
 
 class Searcher:
-    """Checked items, which it does not copy. `Index` is its public face."""
+    """Items, which it does not copy. `Index` is its public face."""
 
     def __init__(self, items: Matrix, metric: str, pool: Pool) -> None:
         self.metric = checks.choice("metric", metric, rows.METRICS)
         self.matrix = rows.as_matrix("items", items)
-        kind = SparseItems if is_sparse(self.matrix) else DenseItems
-        self.items: Any = kind(self.matrix, rows.METRICS[metric], pool)
+        given = self.matrix, rows.METRICS[metric]
+        self.items: Any = SparseItems(*given, pool) if is_sparse(given[0]) else DenseItems(*given)
 
     def queries(self, queries: Matrix) -> Any:
         """Check the shape of some queries."""
@@ -54,6 +53,8 @@ class Searcher:
         if asked and k:
             self.items.offer(prepared, best, None, pool)
             pool.map(lambda span: sort_best(best.rows(span)), spans(asked, SORTING_PIECE // k))
+        else:
+            self.items.pack(pool)  # which checks them
         if exclude_self and k:
             others = best.ids != np.arange(asked)[:, None]
             others[:, -1] &= ~others.all(axis=1)
@@ -171,19 +172,16 @@ def similar_pairs(
     with Pool(threads, progress) as pool:
         searcher = Searcher(a if b is None else b, metric, pool)
         queries, count = searcher.queries(a), searcher.matrix.shape[0]
-        searcher.items.prepare(queries, pool)  # so that an error names the right row
-        queries = scipy.sparse.csr_array(queries) if is_sparse(queries) else queries
+        prepared = searcher.items.prepare(queries, pool)
+        searcher.items.pack(pool)
         # Search for the best k above the score, and again with more room for rows that fill it.
         waiting, k, held = np.arange(queries.shape[0] if count else 0), FIRST_GUESS, 0
         while len(waiting):
             k, full = min(k, count + 1), []
             for span in spans(len(waiting), GUESSED_HITS // k):
                 asked = waiting[span]
-                best, prepared = (
-                    new_best(len(asked), k, least),
-                    searcher.items.prepare(queries[asked], pool),
-                )
-                searcher.items.offer(prepared, best, asked if b is None else None, pool)
+                best = new_best(len(asked), k, least)
+                searcher.items.offer(prepared.take(asked), best, asked if b is None else None, pool)
                 hits = best.ids != NOBODY
                 done = ~hits.all(axis=1)
                 hits &= done[:, None] & (best.ids > asked[:, None] if b is None else True)

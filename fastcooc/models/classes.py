@@ -7,8 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastcooc._kernels.dense import COSINE, DOT, add_to_classes, own_scores
-from fastcooc._kernels.packing import Rows
+from fastcooc._kernels.dense import COSINE, DOT, Rows, add_to_classes, own_scores
 from fastcooc._kernels.ranking import new_best
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import Array, frozen
@@ -104,7 +103,7 @@ def _improve(units: Array, centres: Array, labels: Array, pool: Pool) -> tuple[A
     scores = best.scores[:, 0]  # a vector's present class is a bar that few others pass
     own_scores(units, frozen(centres), labels, best.scores.reshape(-1))
     scores -= SLIP
-    DenseItems(centres, DOT, pool).offer(Rows(units, frozen(np.ones(len(units)))), best, None, pool)
+    DenseItems(centres, DOT).offer(Rows(units, frozen(np.ones(len(units)))), best, None, pool)
     labels[:] = best.ids[:, 0]
     sizes = np.bincount(labels, minlength=k)
     misfits: Iterator[int] = iter(np.argsort(scores, kind="stable") if not sizes.all() else ())

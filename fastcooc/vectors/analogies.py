@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastcooc._kernels.analogy import LANES, NO_ANSWER, answer
-from fastcooc._kernels.packing import Rows
+from fastcooc._kernels.dense import Rows
 from fastcooc._kernels.ranking import NOBODY, Best, new_best, offer_best, sort_best
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import Array, aligned_zeros, round_up

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcooc._kernels.packing import Rows
+from fastcooc._kernels.dense import Rows
 from fastcooc._runtime import checks, extras
 from fastcooc._runtime.arrays import Array
 from fastcooc.linalg.svd import truncated_svd
