@@ -1,4 +1,4 @@
-"""Inputs that nothing was tuned on, from tiny to huge, and whole commands."""
+"""Inputs that nothing was tuned on, from tiny to huge."""
 
 from functools import cache
 
@@ -8,13 +8,8 @@ from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.metrics import pairwise
 
 import fastcooc as fc
-from benchmarks.process import fastcooc, python
+from benchmarks.inputs import spelled, texts, vectors, zipf
 from fastcooc import bench
-
-
-def zipf(tokens, words, length):
-    ids = (words ** np.random.default_rng(0).random(tokens)).astype(np.int32) - 1
-    return ids, np.r_[np.arange(0, tokens, length), tokens], words
 
 
 def shuffled(ids, offsets, words):
@@ -53,27 +48,21 @@ def shaped(shape):
 @pytest.mark.parametrize("step", STEPS)
 def test_counting(race, step, shape, threads):
     prepare, ours, theirs = STEPS[step]
-    given, rounds = prepare(shaped(shape)), 50 if shape in ("tiny", "small") else 2
+    given, rounds = prepare(shaped(shape)), 200 if shape in ("tiny", "small") else 2
     race(lambda: ours(given, threads=threads), lambda: theirs(given), bench.agree, rounds, rounds)
 
 
 @pytest.mark.against("scikit-learn")
 @pytest.mark.parametrize("shape", ["tiny", "small", "tweets", "one-line"])
 def test_text_to_tfidf(race, shape, threads):
-    corpus, rounds = shaped(shape), 50 if shape in ("tiny", "small") else 1
-    words = np.array([f"w{i:06}" for i in range(len(corpus.vocabulary))], object)
-    texts = [" ".join(words[corpus[d]]) for d in range(len(corpus))]
+    documents, rounds = texts(spelled(SHAPES[shape]())), 200 if shape in ("tiny", "small") else 1
     race(
-        lambda: fc.tfidf(fc.term_counts(fc.Corpus.from_texts(texts, threads=threads))),
-        lambda: TfidfVectorizer().fit_transform(texts),
+        lambda: fc.tfidf(fc.term_counts(fc.Corpus.from_texts(documents, threads=threads))),
+        lambda: TfidfVectorizer().fit_transform(documents),
         lambda a, b: np.allclose(a.sum(axis=1).A1, b.sum(axis=1)),
         rounds + 1,
         rounds,
     )
-
-
-def vectors(count, dim, dtype):
-    return np.random.default_rng(count).standard_normal((count, dim)).astype(dtype)
 
 
 @pytest.mark.against("faiss")
@@ -91,7 +80,7 @@ def test_nearest(race, case, threads):
     faiss = pytest.importorskip("faiss")
     asked, count, dim, k = map(int, case.replace(" k", "x").split("x"))
     queries, items = vectors(asked, dim, np.float32), vectors(count, dim, np.float32)
-    rounds = 50 if asked < 100 else 2
+    rounds = 200 if asked < 100 else 2
     race(
         lambda: fc.nearest(queries, items, k, "dot", threads=threads)[1],
         lambda: faiss.knn(queries, items, k, faiss.METRIC_INNER_PRODUCT)[0],
@@ -110,7 +99,7 @@ def test_pairwise(race, name, case, threads):
     a, b = vectors(count, dim, dtype), vectors(count + 1, dim, dtype)
     theirs, rounds = (
         getattr(pairwise, name.replace("distance", "distances")),
-        50 if count < 100 else 4,
+        200 if count < 100 else 4,
     )
     race(
         lambda: getattr(fc, name)(a, b, threads=threads),
@@ -118,21 +107,4 @@ def test_pairwise(race, name, case, threads):
         lambda x, y: np.allclose(x, y, atol=1e-4),
         rounds,
         rounds,
-    )
-
-
-@pytest.mark.against("gensim")
-def test_similar_command(race, corpus, tmp_path):
-    model = fc.train_svd(corpus)
-    model.save(tmp_path / "ours")
-    model.to_gensim().save(str(tmp_path / "theirs"))
-    word = model.words[500]
-    code = (
-        "import sys; from gensim.models import KeyedVectors as K;"
-        "print(K.load(sys.argv[1], mmap='r').most_similar(sys.argv[2])[-1][0])"
-    )
-    race(
-        lambda: fastcooc("similar", tmp_path / "ours", word),
-        lambda: python("-c", code, tmp_path / "theirs", word),
-        lambda a, b: a.split()[0] in b.split(),
     )

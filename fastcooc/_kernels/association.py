@@ -77,14 +77,17 @@ def _measure(measure: int, count: float, row: float, column: float, total: float
 @jit
 def associate(counts: Csr, margins: Margins, measure: int, keep_zeros: bool, out: Block) -> int:
     """Write a measure for each pair that met, and return the number of cells."""
-    size = 0
+    size = uintp(0)
     for row in range(len(out.ends)):
-        for cell in cells(counts, row):
-            count, column = float64(counts.values[cell]), counts.columns[cell]
-            if count:
-                column_sum = margins.columns[uintp(column)]
-                score = _measure(measure, count, margins.rows[row], column_sum, margins.total)
-                out.columns[size], out.values[size] = column, score
-                size += keep_zeros or score != 0
+        row_sum, own = margins.rows[row], slice(counts.starts[row], counts.starts[row + 1])
+        columns, values, scores = counts.columns[own], counts.values[own], out.values[size:]
+        for i in range(len(columns)):
+            scores[i] = margins.columns[uintp(columns[i])]
+        for i in range(len(columns)):  # alone, this loop vectorises
+            scores[i] = _measure(measure, float64(values[i]), row_sum, scores[i], margins.total)
+        for i in range(len(columns)):
+            score = scores[i]
+            out.columns[size], out.values[size] = columns[i], score
+            size += uintp((values[i] != 0) & (keep_zeros | (score != 0)))
         out.ends[row] = size
-    return size
+    return int(size)

@@ -132,19 +132,3 @@ def add_neighbour_totals(stream: Array, window: int, totals: Array) -> None:
             for place in range(start, stop):
                 totals[stream[place]] += min(place - start, window) + min(stop - 1 - place, window)
             start = stop + 1
-
-
-@jit
-def add_rows(starts: Array, columns: Array, values: Array, row: Accumulator, out: Block) -> int:
-    """Write the sum of some matrices, whose row r starts at ``starts[matrix, r]``."""
-    size = 0
-    for r in range(len(out.ends)):
-        additions = 0
-        for matrix in range(len(starts)):
-            additions += starts[matrix, r + 1] - starts[matrix, r]
-        thin = is_thin(row, float(additions))
-        for matrix in range(len(starts)):
-            for cell in range(uintp(starts[matrix, r]), uintp(starts[matrix, r + 1])):
-                add(row, columns[cell], values[cell], thin)
-        size = out.ends[r] = drain(row, thin, out.columns, out.values, size)
-    return size

@@ -109,6 +109,31 @@ def scatter_cells(matrix: Csr, first_row: int, cursors: Array, rows: Array, valu
             cursors[column] += 1
 
 
+@inline
+def _keep(out: Block, size: Any, column: Any, value: Any) -> Any:
+    out.columns[size], out.values[size] = column, value
+    return size + uintp(value != 0)
+
+
+@jit
+def add_matrices(a: Csr, b: Csr, out: Block) -> int:
+    """Write the nonzero cells of a sum, in the type of ``out``, and return how many there are."""
+    size, wide = uintp(0), out.values.dtype.type
+    for row in range(len(out.ends)):
+        p, q = uintp(a.starts[row]), uintp(b.starts[row])
+        p_end, q_end = uintp(a.starts[row + 1]), uintp(b.starts[row + 1])
+        while p < p_end and q < q_end:
+            x, y, u, v = a.columns[p], b.columns[q], wide(a.values[p]), wide(b.values[q])
+            size = _keep(out, size, min(x, y), (u if x <= y else 0) + (v if y <= x else 0))
+            p, q = p + uintp(x <= y), q + uintp(y <= x)
+        for cell in range(p, p_end):
+            size = _keep(out, size, a.columns[cell], a.values[cell])
+        for cell in range(q, q_end):
+            size = _keep(out, size, b.columns[cell], b.values[cell])
+        out.ends[row] = size
+    return int(size)
+
+
 @jit
 def write_records(matrix: Csr, first_row: int, records: Array) -> int:
     """Write each nonzero cell as a record with ids from 1, and return how many there are."""

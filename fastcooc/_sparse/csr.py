@@ -33,8 +33,11 @@ def as_csr(name: str, matrix: Any, pool: Pool) -> Csr:
     if max(matrix.shape) > INT32_MAX:
         raise ValueError(f"{name} has shape {matrix.shape}; the limit is {INT32_MAX} a side")
     if not is_sparse(matrix):
-        matrix = scipy.sparse.csr_array(matrix.astype(_value_type(name, matrix.dtype), copy=False))
-    elif matrix.format == "csc":  # SciPy's conversions trust the indices, so check them first
+        held, numbers = matrix != 0, np.arange(matrix.shape[1], dtype=np.int32)
+        columns = np.broadcast_to(numbers, matrix.shape)[held]
+        values = frozen(matrix[held], _value_type(name, matrix.dtype))
+        return Csr(frozen(starts_of(held.sum(axis=1))), frozen(columns), values, len(numbers))
+    if matrix.format == "csc":  # SciPy's conversions trust the indices, so check them first
         matrix = to_scipy(as_csr(name, matrix.T, pool)).T.tocsr()
     elif matrix.format != "csr":
         entries = matrix.tocoo()

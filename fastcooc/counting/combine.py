@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastcooc._kernels.accumulator import new_accumulator
-from fastcooc._kernels.counting import add_rows
+from fastcooc._kernels.csr import Block, Csr, add_matrices
 from fastcooc._runtime import checks
-from fastcooc._runtime.arrays import Array
+from fastcooc._runtime.arrays import Array, frozen
 from fastcooc._runtime.files import Path
-from fastcooc._runtime.pool import PerThread, Pool, balanced_spans
+from fastcooc._runtime.pool import Pool, balanced_spans
 from fastcooc._runtime.progress import Progress
 from fastcooc._runtime.space import Memory, Space, workspace
-from fastcooc._sparse.assemble import Batch, assemble, block_scratch
+from fastcooc._sparse.assemble import Batch, assemble
 from fastcooc._sparse.csr import Matrix, as_csr, to_scipy
+from fastcooc._sparse.group import transpose
 from fastcooc.counting.rows import Finish
 from fastcooc.text.vocabulary import Vocabulary, as_vocabulary
 
-PIECE = 1 << 19  # cells
+PIECE = 1 << 18  # cells
 FAN_IN = 24  # runs that are merged at once; each holds three files open
 
 
@@ -35,26 +35,36 @@ def summed(
     for matrix in matrices:
         work += matrix.indptr
     cells, pieces = np.minimum(np.diff(work), width), balanced_spans(work, PIECE)
-    accumulators = PerThread(lambda: new_accumulator(width, sum_type))
-    scratch = block_scratch(max((cells[rows].sum() for rows in pieces), default=0), sum_type)
 
     def produce(rows: slice, ends: Array) -> tuple[Array, Array]:
-        starts = np.array(
-            [matrix.indptr[rows.start : rows.stop + 1] for matrix in matrices], np.int64
-        )
-        owns = [
-            (matrix, slice(own[0], own[-1])) for matrix, own in zip(matrices, starts, strict=True)
-        ]
-        columns = np.concatenate([matrix.indices[own] for matrix, own in owns], dtype=np.int32)
-        values = np.concatenate([matrix.data[own] for matrix, own in owns])
-        starts += ((starts[:, -1] - starts[:, 0]).cumsum() - starts[:, -1])[:, None]
-        block = scratch(ends)
-        size = add_rows(starts, columns, values, accumulators.get(), block)
-        return block.columns[:size], finish(block.values[:size])
+        result = _total(terms, rows, sum_type)
+        ends[:] = result.starts[1:]
+        return result.columns, finish(result.values)
 
-    return assemble(
-        Batch(produce, pieces, int(cells.sum())), width, finish.dtype, space, pool, "adding"
+    terms = (
+        matrices
+        if len(matrices) > 1
+        else [*matrices, sparse.csr_array((height, width), dtype=sum_type)]
     )
+    batch = Batch(produce, pieces, int(cells.sum()))
+    return assemble(batch, width, finish.dtype, space, pool, "adding")
+
+
+def _total(matrices: Sequence[sparse.csr_array], rows: slice, dtype: Any) -> Csr:
+    """Add some rows of the matrices, two at a time."""
+    if len(matrices) == 1:
+        [only], edges = matrices, slice(rows.start, rows.stop + 1)
+        starts = frozen(only.indptr[edges], np.int64)
+        return Csr(starts, frozen(only.indices), frozen(only.data), only.shape[1])
+    a, b = _total(matrices[::2], rows, dtype), _total(matrices[1::2], rows, dtype)
+    room = a.starts[-1] - a.starts[0] + b.starts[-1] - b.starts[0]
+    starts, columns, values = (
+        np.zeros_like(a.starts),
+        np.empty(room, np.int32),
+        np.empty(room, dtype),
+    )
+    size = add_matrices(a, b, Block(starts[1:], columns, values))
+    return Csr(frozen(starts), frozen(columns[:size]), frozen(values[:size]), a.width)
 
 
 class Runs:
@@ -117,11 +127,15 @@ def align(matrix: Matrix, old: Any, new: Vocabulary, *, rows: bool) -> sparse.cs
     [[2, 0, 1]]
     """
     with Pool() as pool:
-        entries = to_scipy(as_csr("matrix", matrix, pool)).tocoo()
-    ids = new.require(as_vocabulary(old, entries.shape[1]).words)
-    if rows and entries.shape[0] != len(ids):
-        raise ValueError(f"rows=True needs a square matrix, got shape {entries.shape}")
-    places = ids[entries.row] if rows else entries.row, ids[entries.col]
-    return sparse.csr_array(
-        (entries.data, places), (len(new) if rows else entries.shape[0], len(new))
-    )
+        moved = as_csr("matrix", matrix, pool)
+        words = as_vocabulary(old, moved.width).words
+        ids = new.encode(words)
+        new.require(words[i] for i in np.flatnonzero(ids < 0).tolist())
+        if rows and moved.height != moved.width:
+            shape = moved.height, moved.width
+            raise ValueError(f"rows=True needs a square matrix, got shape {shape}")
+        for renumber in (True, rows):  # each transpose sorts the columns
+            if renumber:
+                moved = moved._replace(columns=frozen(ids[moved.columns]), width=len(new))
+            moved = transpose(moved, pool)
+    return to_scipy(moved).copy()

@@ -19,6 +19,7 @@ from fastcooc._runtime.pool import spans
 from fastcooc.text.vocabulary import Vocabulary, Word
 
 EDGES = 1 << 16  # written at a time
+_COMMENTS = re.compile(rb"(?:[ \t\r]*(?:%.*)?\n)*+")
 _WORD_COMMENT = re.compile(rb"^%word (.*)$", re.MULTILINE)
 _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
 
@@ -66,7 +67,8 @@ def read_mtx(path: Path) -> tuple[Any, list[Word] | None]:
         if b"\0" in data or mminfo(io.BytesIO(data))[2] > len(data):
             raise ValueError("its header promises more than it holds")
         matrix = mmread(io.BytesIO(data if data.endswith(b"\n") else data + b"\n"), spmatrix=False)
-        return matrix, json.loads(b"[%s]" % b",".join(_WORD_COMMENT.findall(data))) or None
+        words = _WORD_COMMENT.findall(next(_COMMENTS.finditer(data))[0])
+        return matrix, json.loads(b"[%s]" % b",".join(words)) or None
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{path} is not a Matrix Market file, or is damaged: {error}") from None
 

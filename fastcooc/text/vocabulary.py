@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -113,7 +114,10 @@ class Vocabulary:
     def encode(self, tokens: str | Iterable[Word]) -> Array:
         """Return the int32 id of each token, or -1. One string is tokenized first."""
         if not isinstance(tokens, str):
-            return np.fromiter(map(self.get, checks.many("tokens", tokens, "words")), np.int32)
+            get = self.get if isinstance(self.words, range) else self._ids.get
+            return np.fromiter(
+                map(get, checks.many("tokens", tokens, "words"), repeat(-1)), np.int32
+            )
         with Pool() as pool:
             found = draft.from_text(chunks.from_strings([tokens]), self.tokenizer, pool)
             return found.ids(self.encode(found.words()), pool)
