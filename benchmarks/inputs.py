@@ -25,3 +25,8 @@ def texts(corpus):
 
 def vectors(count, dim, dtype):
     return np.random.default_rng(count).standard_normal((count, dim)).astype(dtype)
+
+
+def same_vectors(*paths):
+    theirs, ours = map(fc.WordVectors.load, paths)
+    return np.array_equal(theirs[ours.words], ours.vectors)

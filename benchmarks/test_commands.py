@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fastcooc as fc
-from benchmarks.inputs import SIZES, spelled, texts, vectors, zipf
+from benchmarks.inputs import SIZES, same_vectors, spelled, texts, vectors, zipf
 from benchmarks.process import fastcooc, python
 
 KEYED = "from gensim.models import KeyedVectors; v = KeyedVectors.load('keyed', mmap='r')\n"
@@ -83,9 +83,7 @@ for topic in range(20): print(model.get_topic_words(topic))
     "convert": (
         "convert model ours.vec",
         KEYED + "v.save_word2vec_format('theirs.vec')",
-        lambda *_: np.array_equal(
-            *(fc.WordVectors.load(f"{name}.vec").vectors for name in ("theirs", "ours"))
-        ),
+        lambda *_: same_vectors("theirs.vec", "ours.vec"),
     ),
     "classes": (
         "classes model -k 20",

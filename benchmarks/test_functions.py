@@ -8,7 +8,7 @@ import pytest
 from scipy import io, sparse
 
 import fastcooc as fc
-from benchmarks.inputs import SIZES, spelled, vectors, zipf
+from benchmarks.inputs import SIZES, same_vectors, spelled, vectors, zipf
 from fastcooc.bench import agree
 
 JOBS = {}
@@ -202,10 +202,8 @@ def align(given, folder):
 def index_search(given, folder):
     faiss = pytest.importorskip("faiss")
     items, theirs = given.model.vectors, faiss.IndexFlatL2(100)
-    ours, queries = (
-        fc.Index(items, "euclidean"),
-        vectors(min(given.words, 100) + 1, 100, np.float32),
-    )
+    ours = fc.Index(items, "euclidean")
+    queries = vectors(min(given.words, 100) + 1, 100, np.float32)
     theirs.add(items)
     return (
         lambda: ours.search(queries)[1],
@@ -278,11 +276,6 @@ def evaluate_similarity(given, folder):
         lambda: keyed.evaluate_word_pairs(path)[1].statistic,
         close,
     )
-
-
-def same_vectors(*paths):
-    theirs, ours = map(fc.WordVectors.load, paths)
-    return np.array_equal(theirs[ours.words], ours.vectors)
 
 
 def new(path):

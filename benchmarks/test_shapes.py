@@ -97,10 +97,8 @@ def test_pairwise(race, name, case, threads):
     size, dtype = case.split()
     count, dim = map(int, size.split("x"))
     a, b = vectors(count, dim, dtype), vectors(count + 1, dim, dtype)
-    theirs, rounds = (
-        getattr(pairwise, name.replace("distance", "distances")),
-        200 if count < 100 else 4,
-    )
+    theirs = getattr(pairwise, name.replace("distance", "distances"))
+    rounds = 200 if count < 100 else 4
     race(
         lambda: getattr(fc, name)(a, b, threads=threads),
         lambda: theirs(a, b),

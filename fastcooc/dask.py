@@ -76,9 +76,8 @@ def _read(path: str, options: dict[str, Any], vocabulary: Vocabulary | None = No
 
 
 def _submit(client: Any, task: Callable[..., Any], *arguments: Any) -> Any:
-    return client.submit(
-        task, *arguments, pure=False
-    )  # files may have changed since an earlier run
+    """Never reuse an earlier run's result, since files may have changed."""
+    return client.submit(task, *arguments, pure=False)
 
 
 def _reduce(client: Any, combine: Callable[[list[Any]], Any], futures: list[Any]) -> Any:
@@ -90,9 +89,7 @@ def _reduce(client: Any, combine: Callable[[list[Any]], Any], futures: list[Any]
 
 def _corpora(client: Any, paths: Any, vocabulary: Vocabulary, options: Any) -> list[Any]:
     _check(options)
-    shared = _submit(
-        client, _same, vocabulary
-    )  # as a task, it can be made again; scattered data cannot
+    shared = _submit(client, _same, vocabulary)  # unlike scattered data, a task can be run again
     return [_submit(client, _read, path, options, shared) for path in _expand(paths)]
 
 
@@ -257,11 +254,9 @@ def _write(
         extents = np.array(client.gather(client.map(_extent, blocks)), np.int64).reshape(-1, 2)
         rows, cells = (starts_of(column).tolist() for column in extents.T)
         index = np.int32 if cells[-1] <= INT32_MAX else np.int64
-        indptr, indices, data = (
-            space.array("indptr", index),
-            space.array("indices", index),
-            space.array("data", dtype),
-        )
+        indptr = space.array("indptr", index)
+        indices = space.array("indices", index)
+        data = space.array("data", dtype)
         indptr.append(np.zeros(1))
         places = zip(blocks, rows, cells, strict=False)
         client.gather(

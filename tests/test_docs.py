@@ -11,7 +11,7 @@ from matplotlib import pyplot
 
 import fastcooc as fc
 from fastcooc.cli import main
-from fastcooc.cli.app import app
+from fastcooc.cli.app import COMMANDS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -62,5 +62,5 @@ def test_links_lead_somewhere(page):
 
 def test_the_reference_is_complete():
     reference = (ROOT / "docs/reference.md").read_text("utf-8")
-    names = [*fc.__all__, *(command.name for command in app.registered_commands)]
+    names = [*fc.__all__, *COMMANDS]
     assert [name for name in names if not re.search(rf"`{name}\b", reference)] == []

@@ -32,11 +32,9 @@ def answer(
     for row in range(len(questions)):
         a, b, c = questions[row, 0], questions[row, 1], questions[row, 2]
         for at in range(0, len(roles), LANES):
-            x, y, z = (
-                load(table[a], at, LANES),
-                load(table[b], at, LANES),
-                load(table[c], at, LANES),
-            )
+            x = load(table[a], at, LANES)
+            y = load(table[b], at, LANES)
+            z = load(table[c], at, LANES)
             if multiply:
                 scores = fma(y, 0.5, 0.5) * fma(z, 0.5, 0.5) / fma(x, 0.5, 0.5 + EPSILON)
             else:

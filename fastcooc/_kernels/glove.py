@@ -41,10 +41,8 @@ def prepare(counts: Csr, x_max: float, alpha: float, seed: int, cells: Array) ->
     for row in range(len(counts.starts) - 1):
         first = counts.starts[row]
         for at in range(first, counts.starts[row + 1]):
-            count, other = (
-                float64(counts.values[at]),
-                first + below(scramble(seed, at), at - first + 1),
-            )
+            count = float64(counts.values[at])
+            other = first + below(scramble(seed, at), at - first + 1)
             cells[at] = cells[other]
             cell = cells[other]
             cell.context, cell.target = counts.columns[at], log(count) if count else 0.0
@@ -67,11 +65,9 @@ def _fit(
     dots = word_squares = context_squares = zeros(word, FLOATS)
     for at in range(0, width, FLOATS):
         w, c = load(word, at, FLOATS), load(context, at, FLOATS)
-        dots, word_squares, context_squares = (
-            fma(w, c, dots),
-            fma(w, w, word_squares),
-            fma(c, c, context_squares),
-        )
+        dots = fma(w, c, dots)
+        word_squares = fma(w, w, word_squares)
+        context_squares = fma(c, c, context_squares)
     sums = totals((dots, word_squares, context_squares))
     gap = lane(sums, 0) + (word[BIAS] + context[BIAS] - target)
     error = weight * gap

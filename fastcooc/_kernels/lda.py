@@ -54,10 +54,8 @@ class Priors(NamedTuple):
 def _move(some: Cells, i: int, weights: Array, total: Any, tally: Tally) -> None:
     """Give a cell new shares, in proportion to some weights whose total is known."""
     shares, scale = some.shares[i], float32(1) / total
-    document, word = (
-        tally.by_document[uintp(some.documents[i])],
-        tally.by_word[uintp(some.words[i])],
-    )
+    document = tally.by_document[uintp(some.documents[i])]
+    word = tally.by_word[uintp(some.words[i])]
     for at in range(0, len(shares), LANES):
         new = load(weights, at, LANES) * scale
         change = (new - load(shares, at, LANES)) * some.counts[i]
@@ -88,10 +86,8 @@ def sweep(some: Cells, tally: Tally, priors: Priors, weights: Array) -> None:
         coming = tally.by_word[uintp(some.words[uintp(min(i + LOOKAHEAD, last))])]
         for at in range(0, len(weights), LINE):
             prefetch(coming, at)
-        document, word = (
-            tally.by_document[uintp(some.documents[i])],
-            tally.by_word[uintp(some.words[i])],
-        )
+        document = tally.by_document[uintp(some.documents[i])]
+        word = tally.by_word[uintp(some.words[i])]
         sums = zeros(weights, LANES)
         for at in range(0, len(weights), LANES):  # rounding can take a total just under zero
             own = load(some.shares[i], at, LANES)

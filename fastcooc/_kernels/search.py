@@ -50,10 +50,8 @@ class State(NamedTuple):
 def _passing(totals: Any, tiles: Tiles, row: int, panels: Panels, panel: int, bars: Array) -> int:
     """Return the mask of the items whose upper bound reaches a query's bar."""
     lanes = tile_lanes(panels.codes)
-    scales, biases = (
-        load(panels.scales, panel * lanes, lanes),
-        load(panels.biases, panel * lanes, lanes),
-    )
+    scales = load(panels.scales, panel * lanes, lanes)
+    biases = load(panels.biases, panel * lanes, lanes)
     return at_least(fma(totals * scales, tiles.scales[row], biases), bars[row])
 
 

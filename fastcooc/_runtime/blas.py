@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 SMALL = 1 << 24  # multiply-adds that cost less than setting the limit
+
+
+@lru_cache(maxsize=1)
+def _libraries(imported: int) -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, and only an import brings another."""
+    return ThreadpoolController()
 
 
 class _Guard:
@@ -38,7 +46,7 @@ def serial_blas(work: int) -> Iterator[None]:
         return
     with _guard.lock:
         if not _guard.holders:
-            _guard.limit.enter_context(threadpool_limits(1, "blas"))
+            _guard.limit.enter_context(_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
         _guard.holders += 1
     try:
         yield

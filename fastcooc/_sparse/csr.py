@@ -106,6 +106,14 @@ def row_spans(matrix: Csr, cells: int = PIECE) -> list[slice]:
     return balanced_spans(matrix.starts, cells)
 
 
+def from_scipy(matrix: scipy.sparse.csr_array, rows: slice | None = None) -> Csr:
+    """Unwrap a matrix, or some of its rows, that is known to be canonical."""
+    starts = matrix.indptr if rows is None else matrix.indptr[rows.start : rows.stop + 1]
+    return Csr(
+        frozen(starts, np.int64), frozen(matrix.indices), frozen(matrix.data), matrix.shape[1]
+    )
+
+
 def to_scipy(matrix: Csr) -> scipy.sparse.csr_array:
     """Wrap a matrix whose columns are sorted and distinct, with int32 indices if they fit."""
     index = np.int32 if len(matrix.columns) <= INT32_MAX else np.int64

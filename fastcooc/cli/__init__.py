@@ -10,22 +10,21 @@ import sys
 import typer
 
 from fastcooc.cli import counting, topics, tour, vectors  # noqa: F401  (they register their commands)
-from fastcooc.cli.app import app
+from fastcooc.cli.app import application
 from fastcooc.cli.output import plain
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit status. A user's mistake gets one line."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    arguments = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file or a pipe gets UTF-8, whatever the locale
         sys.stdout.reconfigure(
             encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace"
         )
-    previous = signal.signal(
-        signal.SIGTERM, lambda number, _: sys.exit(128 + number)
-    )  # to clean up
+    # Exiting by an exception removes temporary files.
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        status = app(arguments or ["--help"], prog_name="fastcooc", standalone_mode=False)
+        status = application(arguments[0])(arguments, prog_name="fastcooc", standalone_mode=False)
         sys.stdout.flush()
         return status or 0
     except BrokenPipeError:  # the reader, such as head, has what it wanted

@@ -11,7 +11,7 @@ import typer
 
 import fastcooc as fc
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+COMMANDS: dict[str, Callable[..., None]] = {}
 
 
 def _show_version(asked: bool) -> None:
@@ -20,7 +20,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _main(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
@@ -31,6 +30,20 @@ def _main(
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Register a command. A parameter whose type is a dataclass stands for that class's fields."""
+    COMMANDS[function.__name__] = function
+    return function
+
+
+def application(first_argument: str) -> typer.Typer:
+    """Build the command that is asked for, or else all. Each takes milliseconds."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_main)
+    for name in [first_argument] if first_argument in COMMANDS else COMMANDS:
+        app.command(name, help=COMMANDS[name].__doc__)(_flattened(COMMANDS[name]))
+    return app
+
+
+def _flattened(function: Callable[..., None]) -> Callable[..., None]:
     own = inspect.signature(function, eval_str=True).parameters
     groups: dict[str, Any] = {
         name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)
@@ -47,5 +60,4 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
     vars(run)["__signature__"] = inspect.Signature(keywords)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
-    app.command(function.__name__, help=function.__doc__)(run)
-    return function
+    return run

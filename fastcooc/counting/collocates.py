@@ -10,15 +10,16 @@ import numpy as np
 from fastcooc._kernels.association import Margins
 from fastcooc._kernels.counting import add_neighbour_totals
 from fastcooc._runtime import checks
-from fastcooc._runtime.pool import Pool
+from fastcooc._runtime.arrays import Array
+from fastcooc._runtime.pool import PerThread, Pool
 from fastcooc._runtime.progress import Progress
 from fastcooc._runtime.space import UNLIMITED
-from fastcooc._sparse.csr import as_csr
+from fastcooc._sparse.csr import from_scipy
 from fastcooc.counting.association import MEASURES, score_pairs
 from fastcooc.counting.coding import Coding
 from fastcooc.counting.cooccurrence import cooccurrence
-from fastcooc.counting.stream import make_stream, selection
-from fastcooc.text.corpus import CorpusLike, as_corpus
+from fastcooc.counting.stream import PIECE, make_stream, selection
+from fastcooc.text.corpus import Corpus, CorpusLike, as_corpus
 from fastcooc.text.vocabulary import Word
 
 
@@ -60,15 +61,11 @@ def collocates(
     ids, names = corpus.vocabulary.require(words), corpus.vocabulary.words
     targets = corpus.vocabulary.decode(ids)
     counts = cooccurrence(corpus, reach, targets=targets, threads=threads, progress=progress)
-    coding, totals = Coding.of(corpus), np.zeros(len(names))
     with Pool(threads) as pool:
-        stream = make_stream(corpus, selection(coding), pool).codes
-        by_code = np.zeros(coding.width, np.int64)
-        add_neighbour_totals(stream, reach, by_code)
-        totals[coding.words] = by_code
-        sums = Margins(totals[ids], totals, float(by_code.sum()))
+        totals = _neighbour_totals(corpus, reach, pool)
+        sums = Margins(totals[ids], totals, float(totals.sum()))
         scores = score_pairs(
-            as_csr("counts", counts, pool), sums, measure, UNLIMITED, pool, keep_zeros=True
+            from_scipy(counts), sums, measure, UNLIMITED, pool, keep_zeros=True
         ).data
 
     found = []
@@ -78,3 +75,16 @@ def collocates(
             other = names[counts.indices[cell]]
             found.append(Collocate(word, other, int(counts.data[cell]), float(scores[cell])))
     return found
+
+
+def _neighbour_totals(corpus: Corpus, reach: int, pool: Pool) -> Array:
+    """Return the row sums of the whole co-occurrence matrix, without counting its cells."""
+    coding, totals = Coding.of(corpus), np.zeros(len(corpus.vocabulary))
+    rule, by_code = selection(coding), PerThread(lambda: np.zeros(coding.width, np.int64))
+
+    def add(span: slice) -> None:
+        add_neighbour_totals(make_stream(corpus, rule, Pool(1), span).codes, reach, by_code.get())
+
+    pool.map(add, corpus.whole_spans(PIECE))
+    totals[coding.words] = sum(by_code.all())
+    return totals

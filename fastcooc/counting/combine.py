@@ -16,7 +16,7 @@ from fastcooc._runtime.pool import Pool, balanced_spans
 from fastcooc._runtime.progress import Progress
 from fastcooc._runtime.space import Memory, Space, workspace
 from fastcooc._sparse.assemble import Batch, assemble
-from fastcooc._sparse.csr import Matrix, as_csr, to_scipy
+from fastcooc._sparse.csr import Matrix, as_csr, from_scipy, to_scipy
 from fastcooc._sparse.group import transpose
 from fastcooc.counting.rows import Finish
 from fastcooc.text.vocabulary import Vocabulary, as_vocabulary
@@ -35,17 +35,14 @@ def summed(
     for matrix in matrices:
         work += matrix.indptr
     cells, pieces = np.minimum(np.diff(work), width), balanced_spans(work, PIECE)
+    if len(matrices) == 1:  # adding nothing still drops stored zeros
+        matrices = [*matrices, sparse.csr_array((height, width), dtype=sum_type)]
 
     def produce(rows: slice, ends: Array) -> tuple[Array, Array]:
-        result = _total(terms, rows, sum_type)
+        result = _total(matrices, rows, sum_type)
         ends[:] = result.starts[1:]
         return result.columns, finish(result.values)
 
-    terms = (
-        matrices
-        if len(matrices) > 1
-        else [*matrices, sparse.csr_array((height, width), dtype=sum_type)]
-    )
     batch = Batch(produce, pieces, int(cells.sum()))
     return assemble(batch, width, finish.dtype, space, pool, "adding")
 
@@ -53,16 +50,12 @@ def summed(
 def _total(matrices: Sequence[sparse.csr_array], rows: slice, dtype: Any) -> Csr:
     """Add some rows of the matrices, two at a time."""
     if len(matrices) == 1:
-        [only], edges = matrices, slice(rows.start, rows.stop + 1)
-        starts = frozen(only.indptr[edges], np.int64)
-        return Csr(starts, frozen(only.indices), frozen(only.data), only.shape[1])
+        return from_scipy(matrices[0], rows)
     a, b = _total(matrices[::2], rows, dtype), _total(matrices[1::2], rows, dtype)
     room = a.starts[-1] - a.starts[0] + b.starts[-1] - b.starts[0]
-    starts, columns, values = (
-        np.zeros_like(a.starts),
-        np.empty(room, np.int32),
-        np.empty(room, dtype),
-    )
+    starts = np.zeros_like(a.starts)
+    columns = np.empty(room, np.int32)
+    values = np.empty(room, dtype)
     size = add_matrices(a, b, Block(starts[1:], columns, values))
     return Csr(frozen(starts), frozen(columns[:size]), frozen(values[:size]), a.width)
 

@@ -98,10 +98,8 @@ class Plan:
             self._selection = selection(self.coding, checks.seed(rules.rng), keep)
         self._in_order = targets is None
         self._longest = longest = min(longest, self.coding.width) if by_document else longest
-        self.reach, self._sides = (
-            min(rules.span, max(longest - 1, 0)),
-            2 if rules.context == "both" else 1,
-        )
+        self.reach = min(rules.span, max(longest - 1, 0))
+        self._sides = 2 if rules.context == "both" else 1
         self._commonest, self.terms = int(counts.max(initial=0)), []
         for integers, divisor in integer_weights(
             rules.weighting, rules.span, self.reach, self._sides * self._commonest

@@ -227,11 +227,9 @@ def _search(
         if operator.dtype == np.float32 and more[-1] < trusted * max(more[0], s.max(initial=0)):
             raise NoConvergence("the values range too widely for float32")
         size = np.count_nonzero(more > max(trusted * more[0], bar))
-        s, v, runs = (
-            np.r_[s, more[:size]],
-            np.hstack([v, vectors[:, :size]]) if runs else vectors[:, :size],
-            runs + 1,
-        )
+        s = np.r_[s, more[:size]]
+        v = np.hstack([v, vectors[:, :size]]) if runs else vectors[:, :size]
+        runs = runs + 1
         if runs > 1:
             order = np.argsort(-s, kind="stable")[:k]
             s, v = s[order], v[:, order]

@@ -46,11 +46,9 @@ def word_classes(
     >>> bool(classes[0] == classes[1] != classes[2]), int(classes[3])
     (True, -1)
     """
-    k, rounds, random = (
-        checks.integer("k", k),
-        checks.integer("rounds", rounds),
-        checks.generator(rng),
-    )
+    k = checks.integer("k", k)
+    rounds = checks.integer("rounds", rounds)
+    random = checks.generator(rng)
     checks.number("tolerance", tolerance, 0)
     with Pool(threads, progress, only="clustering") as pool:
         matrix = (
@@ -115,9 +113,8 @@ def _improve(units: Array, centres: Array, labels: Array, pool: Pool) -> tuple[A
     add_to_classes(units, labels, sums)
     lengths = np.linalg.norm(sums, axis=1)
     means = _unit(sums)
-    return _unit(means + OVERSHOOT * (means - centres)).astype(np.float32), lengths.sum() / len(
-        units
-    )
+    moved_centres = _unit(means + OVERSHOOT * (means - centres)).astype(np.float32)
+    return moved_centres, lengths.sum() / len(units)
 
 
 def _unit(rows: Array) -> Array:

@@ -69,10 +69,8 @@ def train_glove(
     """
     dim, epochs = checks.integer("dim", dim), checks.integer("epochs", epochs)
     x_max, alpha = checks.number("x_max", x_max, 1e-30, 1e30), checks.number("alpha", alpha, 0)
-    rate, random = (
-        np.float32(checks.positive("learning_rate", learning_rate)),
-        checks.generator(rng),
-    )
+    rate = np.float32(checks.positive("learning_rate", learning_rate))
+    random = checks.generator(rng)
     matrix, words = _counts(
         corpus, vocabulary, window, memory=memory, threads=threads, progress=progress
     )

@@ -71,10 +71,8 @@ def train_lda(
     [[0, 1], [2, 3]]
     """
     k, sweeps = checks.integer("n_topics", n_topics), checks.integer("sweeps", sweeps)
-    alpha, eta = (
-        checks.number("alpha", alpha, *PRIOR_RANGE),
-        checks.number("eta", eta, *PRIOR_RANGE),
-    )
+    alpha = checks.number("alpha", alpha, *PRIOR_RANGE)
+    eta = checks.number("eta", eta, *PRIOR_RANGE)
     random = checks.generator(rng)
     if vocabulary is not None and not is_sparse(corpus):
         raise ValueError("vocabulary= goes with a sparse matrix; a corpus has its own")
@@ -90,32 +88,19 @@ def train_lda(
             raise ValueError(
                 f"a word or a document has over {MOST_TOKENS:,} tokens, the limit for topics"
             )
-        size = (CELL_BYTES + 4 * round_up(k, LANES)) * len(matrix.values) + 20 * k * (
-            matrix.height + matrix.width
-        )
+        size = (CELL_BYTES + 4 * round_up(k, LANES)) * len(matrix.values)
+        size += 20 * k * (matrix.height + matrix.width)
         machine.require_memory(
             size, f"training {k} topics", "train on some of the documents, and transform the rest"
         )
-        cells, edges = _blocks(
-            cells_where(matrix, (totals[matrix.columns] > 0) & (matrix.values > 0)), used, k, pool
-        )
-        tally = Tally(
-            *(
-                aligned_zeros((n, round_up(k, LINE)), np.float32)
-                for n in (matrix.height, len(used), 1)
-            )
-        )
+        wanted = (totals[matrix.columns] > 0) & (matrix.values > 0)
+        cells, edges = _blocks(cells_where(matrix, wanted), used, k, pool)
+        heights = matrix.height, len(used), 1
+        tally = Tally(*(aligned_zeros((n, round_up(k, LINE)), np.float32) for n in heights))
         alphas = np.zeros(round_up(k, LANES), np.float32)
         alphas[:k] = alpha
-        _train(
-            cells,
-            edges,
-            tally,
-            Priors(alphas, np.float32(eta), np.float32(eta * len(used))),
-            sweeps,
-            random,
-            pool,
-        )
+        priors = Priors(alphas, np.float32(eta), np.float32(eta * len(used)))
+        _train(cells, edges, tally, priors, sweeps, random, pool)
     by_document, by_word = (np.maximum(table[:, :k], 0, dtype=np.float64) for table in tally[:2])
     topic_word = np.zeros((k, len(words)))
     topic_word[:, used] = by_word.T + eta
@@ -150,10 +135,8 @@ def _blocks(matrix: Csr, used: Array, k: int, pool: Pool) -> tuple[Cells, Array]
     blocks = (
         np.repeat(matrix.starts[:-1] * groups // total, sizes) * groups + words % groups
     ).astype(np.uint16)
-    order, shares = (
-        np.argsort(blocks, kind="stable"),
-        aligned_zeros((total, round_up(k, LANES)), np.float32),
-    )
+    order = np.argsort(blocks, kind="stable")
+    shares = aligned_zeros((total, round_up(k, LANES)), np.float32)
     cells = Cells(documents[order], words[order], matrix.values[order].astype(np.float32), shares)
     return cells, starts_of(np.bincount(blocks, minlength=groups**2))
 
@@ -180,13 +163,7 @@ def _train(
             warm = priors._replace(alpha=priors.alpha + np.sign(priors.alpha) * np.float32(warmth))
             kernels.sweep(some, tally._replace(sizes=sizes), warm, weights)
         else:
-            kernels.start(
-                some,
-                tally._replace(sizes=sizes),
-                k,
-                seed ^ block,
-                weights,
-            )
+            kernels.start(some, tally._replace(sizes=sizes), k, seed ^ block, weights)
         return sizes - tally.sizes
 
     for sweep in range(sweeps + 1):

@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 from fastcooc._kernels.sparse_rows import row_squares
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import frozen
-from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
 from fastcooc._runtime.space import Memory
-from fastcooc._sparse.csr import as_csr
+from fastcooc._sparse.csr import from_scipy
 from fastcooc.counting.association import ppmi
 from fastcooc.counting.cooccurrence import cooccurrence
 from fastcooc.linalg.svd import truncated_svd
@@ -90,8 +89,7 @@ def train_svd(
     rank = np.count_nonzero(s > NULL * s[0])
     u, s = u[:, :rank], s[:rank]
     squares = np.empty(len(u))
-    with Pool(threads) as pool:
-        row_squares(as_csr("the PPMI matrix", weights, pool), squares)
+    row_squares(from_scipy(weights), squares)
     seen = (np.einsum("ij,ij,j->i", u, u, s * s) > UNSEEN**2 * squares) & (squares > 0)
     vectors = np.multiply(u, s**power, out=np.zeros(u.shape, np.float32), where=seen[:, None])
     return WordVectors(corpus.vocabulary, frozen(vectors))

@@ -112,19 +112,16 @@ class TopicModel:
     ) -> Array:
         """Return each document's mix of topics. An empty one gets the prior."""
         with Pool(threads, progress) as pool:
-            mixes = self._infer(self._counts(documents, pool), pool)[:, : len(self)].astype(
-                np.float64
-            )
+            padded = self._infer(self._counts(documents, pool), pool)
+        mixes = padded[:, : len(self)].astype(np.float64)
         return mixes / mixes.sum(axis=1, keepdims=True)
 
     def token_topics(self, documents: Any, *, threads: int | None = None) -> list[Array]:
         """Return each document's tokens' likeliest topics: -1 for a word not in the model."""
         with Pool(threads) as pool:
             corpus = self._corpus(documents, pool)
-            mixes, topics = (
-                self._infer(self._counts(corpus, pool), pool),
-                np.empty(len(corpus.ids), np.int32),
-            )
+            mixes = self._infer(self._counts(corpus, pool), pool)
+            topics = np.empty(len(corpus.ids), np.int32)
         kernels.likeliest(corpus.ids, corpus.offsets, self._word_topic, mixes, topics)
         topics[np.isin(corpus.ids, corpus.ignored)] = -1
         return np.split(topics, corpus.offsets[1:])[:-1]

@@ -79,10 +79,8 @@ def train_word2vec(
     (4, 8)
     """
     dim, epochs = checks.integer("dim", dim), checks.integer("epochs", epochs)
-    negative, first_rate = (
-        checks.integer("negative", negative),
-        checks.positive("learning_rate", learning_rate),
-    )
+    negative = checks.integer("negative", negative)
+    first_rate = checks.positive("learning_rate", learning_rate)
     cbow = checks.choice("architecture", architecture, ("skipgram", "cbow")) == "cbow"
     random, corpus = checks.generator(rng), as_corpus(corpus, threads)
     longest = max(corpus.longest, 1)
@@ -103,10 +101,8 @@ def train_word2vec(
     rates = np.linspace(first_rate, min(LAST_RATE, first_rate), epochs * len(shards) + 1).tolist()
 
     def plan(epoch: int) -> list[tuple[slice, int, int, int]]:
-        sample, order = (
-            checks.seed(random),
-            enumerate(random.permutation(len(shards)), epoch * len(shards)),
-        )
+        sample = checks.seed(random)
+        order = enumerate(random.permutation(len(shards)), epoch * len(shards))
         return [(shards[i], step, sample, checks.seed(random)) for step, i in order]
 
     def train(piece: tuple[slice, int, int, int]) -> tuple[float, int]:

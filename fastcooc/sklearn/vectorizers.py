@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from fastcooc._kernels import weighting
-from fastcooc._kernels.csr import Block, Csr
+from fastcooc._kernels.csr import Block
 from fastcooc._runtime.arrays import Array, frozen
 from fastcooc._runtime.pool import Pool
-from fastcooc._sparse.csr import row_spans
+from fastcooc._sparse.csr import from_scipy, row_spans
 from fastcooc.counting.documents import term_counts
 from fastcooc.counting.tfidf import NORMS, inverse_document_frequency
 from fastcooc.sklearn.analysis import can_scan, original, scan
@@ -173,15 +173,11 @@ class TfidfVectorizer(original.TfidfVectorizer, CountVectorizer):
         tf = weighting.LOG if settings.sublinear_tf else weighting.COUNT
         factors = idf if idf.ndim else frozen(np.ones(width))
         scheme = weighting.Scheme(tf, factors, NORMS[settings.norm], keep_zeros=True)
-        matrix = Csr(
-            frozen(counts.indptr, np.int64), frozen(counts.indices), frozen(counts.data), width
-        )
+        matrix = from_scipy(counts)
 
         def weigh(rows: slice) -> None:
-            cells, ends = (
-                slice(matrix.starts[rows.start], None),
-                np.empty(rows.stop - rows.start, np.int64),
-            )
+            cells = slice(matrix.starts[rows.start], None)
+            ends = np.empty(rows.stop - rows.start, np.int64)
             out = Block(ends, counts.indices[cells], counts.data[cells])
             weighting.weigh_terms(matrix.rows(rows), scheme, out)
 

@@ -24,9 +24,8 @@ def refusing_unspaced(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     while size < SAMPLE and (chunk := next(rest, None)):
         head.append(chunk)
         size += len(chunk.data)
-    sample = b" ".join(chunk.data[:SAMPLE].replace(chunk.terminator, b" ") for chunk in head)[
-        :SAMPLE
-    ]
+    spaced = (chunk.data[:SAMPLE].replace(chunk.terminator, b" ") for chunk in head)
+    sample = b" ".join(spaced)[:SAMPLE]
     if not sample.isascii():
         data = np.frombuffer(sample, np.uint8)
         if np.count_nonzero(data >= LEAST_LEAD) > np.count_nonzero((data | 0x20) - ord("a") < 26):

@@ -84,11 +84,9 @@ class _Tokens:
     """Pieces of a draft, as they come."""
 
     def __init__(self, space: Space) -> None:
-        self._space, self._ids, self._offsets = (
-            space,
-            Spool(np.int32, space),
-            Spool(np.int64, space),
-        )
+        self._space = space
+        self._ids = Spool(np.int32, space)
+        self._offsets = Spool(np.int64, space)
         self._sources: list[object] = []
         self._offsets.append(np.zeros(1, np.int64))
 

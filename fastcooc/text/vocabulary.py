@@ -18,7 +18,6 @@ from fastcooc._runtime import checks, storage
 from fastcooc._runtime.arrays import Array, frozen
 from fastcooc._runtime.files import Path
 from fastcooc._runtime.pool import Pool
-from fastcooc.text import draft
 from fastcooc.text.input import chunks
 from fastcooc.text.tokenizer import AS_GIVEN, Tokenizer
 
@@ -118,6 +117,8 @@ class Vocabulary:
             return np.fromiter(
                 map(get, checks.many("tokens", tokens, "words"), repeat(-1)), np.int32
             )
+        from fastcooc.text import draft  # a query of word vectors needs no scanner
+
         with Pool() as pool:
             found = draft.from_text(chunks.from_strings([tokens]), self.tokenizer, pool)
             return found.ids(self.encode(found.words()), pool)

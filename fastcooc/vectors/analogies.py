@@ -29,7 +29,7 @@ def solve(rows: Rows, questions: Array, aliases: Array, topn: int, method: str, 
     role_of = np.full(len(rows.vectors), len(words))
     role_of[words] = np.arange(len(words))
     roles = np.where(rows.factors[: len(aliases)] > 0, role_of[aliases], NO_ANSWER)
-    step = round_up(min(TABLE // max(len(words), LANES), len(aliases)) + 1, LANES)
+    step = round_up(min(TABLE // max(len(words), LANES // 2), len(aliases)) + 1, LANES)
     tables = PerThread(lambda: aligned_zeros((len(words), step), units.dtype))
     kept = PerThread(lambda: new_best(len(asked), k))
 

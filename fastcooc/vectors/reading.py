@@ -49,9 +49,8 @@ def read(source: Source, format: str | None, encoding: str, limit: int | None, p
         header = None if format == "glove" else _HEADER.match(first.data)
         if header or format == "word2vec":
             promised, dim = _promise(name, header)
-            first = first._replace(
-                data=first.data[first.data.index(b"\n") :]
-            )  # lines keep their numbers
+            rest = first.data[first.data.index(b"\n") :]  # lines keep their numbers
+            first = first._replace(data=rest)
         else:
             promised, dim = None, _dimensions(first, name)
         batches = _text_rows(chain([first], chunks), dim, pool)
@@ -96,9 +95,8 @@ def _is_binary(head: bytes, header: re.Match[bytes]) -> bool:
     sample = head[header.end() :][: 1 << 16]
     if _trailing_numbers(sample.partition(b"\n")[0]) >= int(header[2]) > 1:
         return False
-    return bool(_CONTROL.search(sample)) or "\ufffd" in sample.partition(b" ")[2][
-        : 4 * int(header[2])
-    ].decode(errors="replace")
+    first_row = sample.partition(b" ")[2][: 4 * int(header[2])]
+    return bool(_CONTROL.search(sample)) or "\ufffd" in first_row.decode(errors="replace")
 
 
 def _dimensions(first: Chunk, name: str) -> int:
@@ -123,14 +121,8 @@ def _text_rows(chunks: Iterable[Chunk], dim: int, pool: Pool) -> Iterator[Rows]:
         )
         lines = lines[: len(text) // (2 * dim) + 1]  # if more cannot fit, one of these is at fault
         vectors, ends = np.empty((len(lines), dim), np.float32), np.empty(len(lines), np.int64)
-        return (
-            chunk,
-            lines,
-            starts[lines],
-            ends,
-            vectors,
-            parse_rows(text, starts[lines], stops[lines], vectors, ends),
-        )
+        fault = parse_rows(text, starts[lines], stops[lines], vectors, ends)
+        return chunk, lines, starts[lines], ends, vectors, fault
 
     done = 0
     for chunk, lines, starts, ends, vectors, fault in pool.imap(parse, chunks, "reading"):

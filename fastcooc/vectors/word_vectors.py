@@ -231,11 +231,8 @@ class WordVectors:
                 raise ValueError(
                     f"classes must have {len(ids)} or {len(self)} entries, got {len(given)}"
                 )
-            class_of = dict(
-                zip(
-                    ids.tolist() if len(given) == len(ids) else range(len(self)), given, strict=True
-                )
-            )
+            owners = ids.tolist() if len(given) == len(ids) else range(len(self))
+            class_of = dict(zip(owners, given, strict=True))
             colours = list(map(class_of.get, shown))
         joined = [(shown.index(tail), shown.index(head)) for tail, head in pairs]
         return plots.word_map(

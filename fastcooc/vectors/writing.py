@@ -35,10 +35,8 @@ def write(path: Path, format: str, words: Sequence[Word], vectors: Array, pool: 
         if format == "word2vec-binary":
             tails = [b" " + row.tobytes() + b"\n" for row in rows.astype("<f4", copy=False)]
         else:
-            text, ends = (
-                np.empty(len(rows) * (dim * WIDEST + 1), np.uint8),
-                np.empty(len(rows), np.int64),
-            )
+            text = np.empty(len(rows) * (dim * WIDEST + 1), np.uint8)
+            ends = np.empty(len(rows), np.int64)
             format_rows(rows, text, ends)
             tails = [text[start:end].tobytes() for start, end in pairwise([0, *ends.tolist()])]
         return b"".join(map(bytes.__add__, spellings[span], tails))
