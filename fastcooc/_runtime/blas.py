@@ -46,7 +46,9 @@ def serial_blas(work: int) -> Iterator[None]:
         return
     with _guard.lock:
         if not _guard.holders:
-            _guard.limit.enter_context(_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
+            _guard.limit.enter_context(
+                _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+            )
         _guard.holders += 1
     try:
         yield

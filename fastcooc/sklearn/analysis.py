@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from fastcooc._runtime import extras
-from fastcooc._runtime.pool import Pool
+from fastcooc._runtime.pool import Pool, spans
 from fastcooc.text import draft
 from fastcooc.text.draft import Draft
 from fastcooc.text.input import chunks
@@ -18,6 +19,7 @@ original: Any = extras.require("sklearn.feature_extraction.text", "sklearn")
 DEFAULT_PATTERN = original.CountVectorizer().token_pattern
 SPLITS = {"word": "sklearn", "char_wb": "whitespace", "char": "document"}
 HOOKS = ("decode", "build_analyzer", "build_preprocessor", "build_tokenizer", "_word_ngrams")
+BATCH = 1024  # documents whose types are checked at a time, while the threads scan others
 _SPACES = re.compile(r"\s\s+")
 
 
@@ -33,12 +35,16 @@ def can_scan(vectorizer: Any) -> bool:
     return vectorizer.analyzer != "word" or default_cut
 
 
+def _decoded(vectorizer: Any, documents: list[Any]) -> Iterable[str]:
+    ready = vectorizer.input == "content" and set(map(type, documents)) <= {str}
+    return documents if ready else map(vectorizer.decode, documents)
+
+
 def scan(vectorizer: Any, documents: list[Any], pool: Pool) -> Draft:
     """Return the terms that scikit-learn's analyzer would find."""
     vectorizer.build_analyzer()  # for its checks and warnings
-    texts: Iterable[str] = documents
-    if vectorizer.input != "content" or not set(map(type, documents)) <= {str}:
-        texts = map(vectorizer.decode, texts)
+    batches = (_decoded(vectorizer, documents[span]) for span in spans(len(documents), BATCH))
+    texts: Iterable[str] = chain.from_iterable(batches)
     lowercase = bool(vectorizer.lowercase)
     if vectorizer.preprocessor or vectorizer.strip_accents:
         texts, lowercase = map(vectorizer.build_preprocessor(), texts), False

@@ -63,7 +63,8 @@ class Scanner:
         if tokenizer.makes_grams or tokenizer.skipped:
             return True
         # scikit-learn lower-cases before it splits, which matters for two letters alone.
-        return tokenizer.split == "sklearn" and ("İ".encode() in data or "Σ".encode() in data)
+        letters = ("İ".encode(), "Σ".encode()) if tokenizer.split == "sklearn" else ()
+        return any(letter[0] in data and letter in data for letter in letters)  # a byte is faster
 
     def _tokens(self, chunk: Chunk) -> Spans | int:
         data, terminator = np.frombuffer(chunk.data, np.uint8), chunk.terminator[0]
