@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cache, cached_property
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -33,6 +34,12 @@ class Inputs:
     @cached_property
     def lists(self):
         return [self.vocabulary.decode(self.corpus[d]) for d in range(len(self.corpus))]
+
+    @cached_property
+    def chinese(self):
+        """Unspaced text, with two common characters for each word."""
+        han = np.array([chr(0x4E00 + i % 3001) + chr(0x4E00 + i % 499) for i in range(self.words)])
+        return ["".join(han[self.corpus[d]]) for d in range(len(self.corpus))]
 
     @cached_property
     def counts(self):
@@ -95,6 +102,61 @@ def from_csv(given, folder):
         return words.explode(empty_as_null=False).value_counts(sort=True)["count"].to_numpy()
 
     return lambda: fc.Corpus.from_files(path, column="text").counts, theirs, agree
+
+
+@job("scikit-learn")
+def chinese_characters(given, folder):
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    texts = given.chinese
+    return (
+        lambda: fc.term_counts(fc.Corpus.from_texts(texts, tokenizer="cjk")),
+        lambda: CountVectorizer(analyzer="char").fit_transform(texts),
+        lambda a, b: agree(np.sort(a.sum(axis=0).A1), np.sort(b.sum(axis=0))),
+    )
+
+
+@job("rjieba", ["tiny", "usual"])
+def chinese_words(given, folder):
+    from rjieba import cut
+
+    texts = given.chinese
+    return (
+        lambda: fc.Corpus.from_texts(texts, tokenizer="jieba").vocabulary,
+        lambda: Counter(chain.from_iterable(map(cut, texts))),
+        lambda a, b: a == dict(zip(b, b.counts, strict=True)),
+    )
+
+
+@job("a list comprehension")
+def decode(given, folder):
+    ids, words = given.corpus.ids, given.vocabulary.words
+    return (
+        lambda: given.vocabulary.decode(ids),
+        lambda: [words[i] for i in ids.tolist()],
+        list.__eq__,
+    )
+
+
+@job("scikit-learn")
+def one_hot(given, folder):
+    from sklearn.preprocessing import OneHotEncoder
+
+    tokens = given.vocabulary.decode(given.corpus.ids[: given.tokens // 10])
+    column = np.array(tokens, object)[:, None]
+    encoder = OneHotEncoder(categories=[given.vocabulary.words]).fit(column)
+    return lambda: given.vocabulary.one_hot(tokens), lambda: encoder.transform(column), agree
+
+
+@job("a Counter")
+def merge(given, folder):
+    a, b = given.vocabulary, given.vocabulary.first(given.words // 2)
+    x, y = (Counter(dict(zip(v, v.counts.tolist(), strict=True))) for v in (a, b))
+    return (
+        lambda: a.merge(b),
+        lambda: sorted((x + y).items(), key=lambda entry: (-entry[1], entry[0])),
+        lambda theirs, ours: next(zip(*theirs, strict=True)) == tuple(ours.words[: len(theirs)]),
+    )
 
 
 @job("gensim")

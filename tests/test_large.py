@@ -18,6 +18,7 @@ from fastcooc._runtime.arrays import is_mapped
 from fastcooc._runtime.pool import Pool
 from fastcooc._sparse import assemble
 from fastcooc._sparse.csr import as_csr
+from fastcooc.counting.plan import Plan, Rules
 from fastcooc.counting.rows import RowJob
 from fastcooc.linalg.operator import Operator
 from tests.helpers import assert_same, corpus_of, planted_texts, zipf_corpus
@@ -184,10 +185,20 @@ def test_a_batch_is_freed_without_the_garbage_collector(monkeypatch):
 
 
 @pytest.mark.parametrize("rules", RULES[2:])
-def test_one_shard_in_several_passes_needs_no_adding(rules, tmp_path, threads):
+def test_one_shard_in_several_passes_needs_no_adding(rules, threads):
     ids, stages = 3 * zipf_corpus(3000, 300).ids, set()  # two ids in three never occur
     found = fc.cooccurrence(
         ids, **rules, memory=26_000, threads=threads, progress=lambda stage, *_: stages.add(stage)
     )
     assert_same(found, fc.cooccurrence(ids, **rules))
-    assert ("adding" in stages) == ("targets" in rules or "dtype" in rules)
+    assert ("adding" in stages) == ("dtype" in rules)  # those weights take two terms
+
+
+def test_a_small_result_of_a_large_shard_is_writable():
+    assert fc.cooccurrence(np.tile(np.arange(300), 100), memory=200_000).data.flags.writeable
+
+
+def test_shards_leave_room_for_a_large_vocabulary():
+    corpus = fc.Corpus.from_ids(np.arange(3_000_000, dtype=np.int32).repeat(4))
+    plan = Plan(Rules(), corpus.vocabulary, corpus.counts, corpus.longest)
+    assert len(plan.shards(corpus, 100_000_000)) > len(plan.shards(corpus, 400_000_000)) == 1

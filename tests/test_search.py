@@ -210,3 +210,15 @@ def test_many_hits(tile, misleading):
     truth = items[100:130] @ items.T
     ids, _ = fc.Index(items, "dot").search(items[100:130], 70)
     np.testing.assert_array_equal(ids, np.argsort(-truth)[:, :70])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_vanishing_vector_counts_as_zero(form):
+    found = fc.similar_pairs(form(np.full((2, 300), 1e-158)), form(-np.ones((600, 300))), -1)
+    assert found[2].tolist() == [0] * 1200
+
+
+def test_a_small_search_reports_progress():
+    steps = []
+    fc.nearest(np.eye(3), progress=lambda *step: steps.append(step))
+    assert steps == [("searching", 1, 1)]

@@ -194,3 +194,9 @@ def test_a_dense_matrix_is_not_taken_for_ids(model):
     for call in (fc.train_lda, fc.train_glove, model.transform):
         with pytest.raises(TypeError, match="counts or ids"):
             call(np.eye(3, dtype=int))
+
+
+def test_a_vector_too_short_for_float32_factors_has_a_class():
+    rows = np.float32([[1e-41, 0], [1, 0], [0, 1]])
+    classes = fc.word_classes(rows, 2)
+    assert classes[0] == classes[1] != classes[2]

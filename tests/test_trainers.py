@@ -67,6 +67,13 @@ def test_divergence_is_an_error(name, corpus, rate):
         ITERATIVE[name](corpus, learning_rate=rate)
 
 
+def test_centring_makes_no_synonyms_of_untrained_words():
+    documents = [*np.random.default_rng(0).zipf(1.2, (2000, 20)) % 1500, [1500], [1501]]
+    vectors = fc.train_word2vec(documents, 50, threads=1)
+    assert abs(vectors.similarity(1500, 1501)) < 0.5
+    assert fc.train_word2vec([[0, 0, 0]]).vectors.any()
+
+
 def test_a_long_document_is_trained_whole(monkeypatch):
     real, predictions = word2vec.train, []
     monkeypatch.setattr(driver, "PIECE", 1 << 20)

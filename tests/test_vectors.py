@@ -138,6 +138,12 @@ def test_analogy_files(vectors, write):
     assert {name: part.coverage for name, part in score.sections.items()} == {"one": 1, "two": 0}
 
 
+@pytest.mark.parametrize("rating", ["7.3x", "NaN", "n/a", "#VALUE!", "?"])
+def test_a_bad_first_rating_is_no_header(vectors, write, rating):
+    with pytest.raises(ValueError, match="line 1: expected two words and a rating"):
+        fc.evaluate_similarity(vectors, write(f"a\tb\t{rating}\na\tb\t1\n"))
+
+
 def test_bad_evaluation_files(vectors, write):
     with pytest.raises(ValueError, match="line 2"):
         fc.evaluate_similarity(vectors, write("w1 w2 3\nw1 w2\n"))

@@ -1,7 +1,7 @@
 """Counts of words by document and by neighbour, one row at a time.
 
-Kernels here read ids through a table of *codes*, which numbers the n words that occur from 0, in
-order. Code n is a hole: it holds a place but is not counted. Code n + 1 is dropped.
+Kernels here read ids through a table of *codes*, which numbers the n words that occur from 0.
+Code n is a hole: it holds a place but is not counted. Code n + 1 is dropped.
 """
 
 from __future__ import annotations

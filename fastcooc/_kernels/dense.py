@@ -13,6 +13,7 @@ COSINE, EUCLIDEAN, DOT = range(3)
 COSINE_GRID = 2.0**44
 NOISE_BITS = 1 << 8  # other scores keep 44 bits too
 CANCELLED = 2.0**-6  # a squared distance below this share of the squared lengths lost its digits
+SHORTEST = 1e-150  # a shorter row has no direction: its square has lost digits
 LONGEST = 1e18  # its square fits in float32
 
 
@@ -76,7 +77,7 @@ def factor_of(metric: int, square: float) -> float:
     """Return what scales a row of this squared length, or -1 for NaN or a row past `LONGEST`."""
     if not square <= LONGEST**2:
         return -1.0
-    return 1.0 if metric != COSINE else 1 / sqrt(square) if square else 0.0
+    return 1.0 if metric != COSINE else 1 / sqrt(square) if square >= SHORTEST**2 else 0.0
 
 
 @jit

@@ -1,7 +1,7 @@
-"""The dot products of a few rows with a panel of items, summed in registers.
+"""The dot products of a few rows with a panel of others, summed in registers.
 
-Both sides are packed by step: ``queries[step, row]`` and ``panel[step, lane]``. A step is one
-float, or two bytes.
+Both are read by step: ``rows[step, row]`` and ``panel[step, lane]``. A step is one float, or two
+bytes.
 """
 
 from __future__ import annotations
@@ -40,13 +40,13 @@ add_step = by_type(_float_step, _byte_step)
 
 
 @inline
-def tile_sums(queries: Array, origins: Array, panel: Array) -> tuple[Any, ...]:
+def tile_sums(rows: Array, origins: Array, panel: Array) -> tuple[Any, ...]:
     """Return a vector of sums for each of `TILE_ROWS` rows, begun at the row's origin."""
     lanes = tile_lanes(panel)
     s0, s1, s2 = fill(origins[0], lanes), fill(origins[1], lanes), fill(origins[2], lanes)
     s3, s4, s5 = fill(origins[3], lanes), fill(origins[4], lanes), fill(origins[5], lanes)
     for step in range(len(panel)):
-        codes, items = queries[step], load(panel, step * lanes, lanes)
+        codes, items = rows[step], load(panel, step * lanes, lanes)
         s0, s1 = add_step(items, codes[0], s0), add_step(items, codes[1], s1)
         s2, s3 = add_step(items, codes[2], s2), add_step(items, codes[3], s3)
         s4, s5 = add_step(items, codes[4], s4), add_step(items, codes[5], s5)

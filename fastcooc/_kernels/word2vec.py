@@ -167,7 +167,7 @@ def train(
     for early in range(-negative * GAP, AHEAD):
         draw_for(early)
     predictions = steps = first = last = turn = 0
-    for place in range(-lead, len(stream) + slots):
+    for place in range(-lead, len(stream) + slots):  # from the first loan to the last return
         if slots:
             exchange(model.words, work.loans, place + lead, _word_at(stream, place + lead))
         if not own[0] <= place < own[1] or stream[uintp(place)] == END:

@@ -20,6 +20,11 @@ def _piece_size(keys: int, width: int, pool: Pool) -> int:
     return max(min(ceil_div(keys, pool.threads), LONGEST), SHORTEST, KEYS_PER_CURSOR * width)
 
 
+def cursor_bytes(keys: int, width: int) -> int:
+    """Return about what a `Grouping` of many keys holds."""
+    return 8 * width * ceil_div(keys, max(LONGEST, KEYS_PER_CURSOR * width))
+
+
 def _cursors(pieces: list[Array], width: int, pool: Pool) -> tuple[Array, Array]:
     """Return where each key's run starts, and where within it each piece is to write."""
     table = np.zeros((len(pieces) + 1, width + 1), np.int64)
@@ -39,15 +44,18 @@ class Grouping:
     def __init__(self, keys: Array, own: slice, width: int, pool: Pool) -> None:
         size = own.stop - own.start
         cuts = spans(size, _piece_size(size, width, pool))
-        self._keys, self._pool = keys, pool
+        self._keys, self._pool, self._spent = keys, pool, 0
         self._spans = [(own.start + cut.start, own.start + cut.stop) for cut in cuts]
         self.starts, self._cursors = _cursors([keys[a:b] for a, b in self._spans], width, pool)
 
     def places(self, low: int, high: int, spare: int) -> Array:
         """Return the places of the keys from ``low`` to ``high - 1``, and then ``spare`` zeros.
 
-        No key may be asked for twice.
+        This uses up their cursors, so each call asks for higher keys than the last.
         """
+        if low < min(self._spent, high):
+            raise AssertionError(f"the keys below {self._spent} have been placed, got {low}")
+        self._spent = max(self._spent, high)
         keys, first = self._keys, self.starts[low]
         places = np.zeros(
             self.starts[high] - first + spare, np.uint32 if len(keys) < 2**32 else np.int64
@@ -64,7 +72,7 @@ class Grouping:
 def transpose(matrix: Csr, pool: Pool) -> Csr:
     """Return the transpose, with sorted columns."""
     size = len(matrix.columns)
-    needed = size * (4 + matrix.values.itemsize)
+    needed = size * (4 + matrix.values.itemsize) + 32 * matrix.width
     machine.require_memory(needed, f"transposing {size:,} cells", "use fewer rows or columns")
     pieces = row_spans(matrix, _piece_size(size, matrix.width, pool))
     keys = [matrix.columns[matrix.starts[span.start] : matrix.starts[span.stop]] for span in pieces]

@@ -121,9 +121,7 @@ def align(matrix: Matrix, old: Any, new: Vocabulary, *, rows: bool) -> sparse.cs
     """
     with Pool() as pool:
         moved = as_csr("matrix", matrix, pool)
-        words = as_vocabulary(old, moved.width).words
-        ids = new.encode(words)
-        new.require(words[i] for i in np.flatnonzero(ids < 0).tolist())
+        ids = new.require(as_vocabulary(old, moved.width).words)
         if rows and moved.height != moved.width:
             shape = moved.height, moved.width
             raise ValueError(f"rows=True needs a square matrix, got shape {shape}")

@@ -88,7 +88,8 @@ def cooccurrence(
         if len(plan.terms) == 1:
             return _count(corpus, plan, plan.terms[0], rules.dtype, space, pool)
         wide = np.dtype(np.float64)
-        parts = [_count(corpus, plan, term, wide, space.temporary(), pool) for term in plan.terms]
+        share = Space(space.limit // len(plan.terms) + 1, scratch=space.scratch)
+        parts = [_count(corpus, plan, term, wide, share, pool) for term in plan.terms]
         return summed(parts, Finish(rules.dtype), space, pool)
 
 
@@ -108,8 +109,9 @@ def _count(
         return assemble_on_disk(batches, width, finish.dtype, space, pool, stage)
 
     shards = plan.shards(corpus, int(space.limit * SHARD_SHARE))
-    if len(shards) == 1 and space.on_disk(int(plan.most_cells().sum()) * (4 + dtype.itemsize)):
-        return count(shards[0], finish, space, "counting")
+    if len(shards) == 1:
+        result = count(shards[0], finish, space, "counting")
+        return result if space.on_disk(result.nnz * (4 + dtype.itemsize)) else result.copy()
     runs = Runs(space.temporary(), pool)
     for done, shard in enumerate(shards, 1):
         sums = Finish(plan.sum_type(term, shard.stop - shard.start))

@@ -64,7 +64,9 @@ def read_mtx(path: Path) -> tuple[Any, list[Word] | None]:
 
     data = b"".join(files.blocks(path))
     try:
-        if b"\0" in data or mminfo(io.BytesIO(data))[2] > len(data):
+        if b"\0" in data:
+            raise ValueError("it holds a NUL byte")
+        if mminfo(io.BytesIO(data))[2] > len(data):
             raise ValueError("its header promises more than it holds")
         matrix = mmread(io.BytesIO(data if data.endswith(b"\n") else data + b"\n"), spmatrix=False)
         words = _WORD_COMMENT.findall(next(_COMMENTS.finditer(data))[0])

@@ -14,8 +14,9 @@ from fastcooc._kernels.counting import END, LOOKAHEAD, Window, count_neighbours
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import Array, frozen, starts_of
 from fastcooc._runtime.pool import Pool, balanced_spans, spans
+from fastcooc._runtime.space import ALLOWANCE
 from fastcooc._sparse.assemble import Batch
-from fastcooc._sparse.group import Grouping
+from fastcooc._sparse.group import Grouping, cursor_bytes
 from fastcooc.counting.coding import Coding
 from fastcooc.counting.documents import term_counts
 from fastcooc.counting.rows import WORD_BYTES, Finish, RowJob, result_type
@@ -27,6 +28,7 @@ from fastcooc.text.vocabulary import Vocabulary, Word
 MAX_WINDOW = 2**62
 CODE_BYTES = PLACE_BYTES = 4  # for a token, in the stream and in its index
 DISTINCT_BYTES, DOCUMENT_BYTES = 36, 32  # for a token and a document, where documents are counted
+TABLE_BYTES = 128  # for a word, while a shard is counted
 PASSES = 16  # a shard is indexed for so many runs of rows in turn, which nearly doubles its size
 SAMPLED = 256  # tokens whose documents' lengths stand for all
 
@@ -135,6 +137,9 @@ class Plan:
     def shards(self, corpus: Corpus, room: int) -> list[slice]:
         """Cut a corpus into spans that `PASSES` passes can count in so many bytes."""
         tokens = len(corpus.ids)
+        tables = TABLE_BYTES * len(self.coding.table)
+        tables += cursor_bytes(min(tokens, room // CODE_BYTES), self.coding.width)
+        room -= max(tables - ALLOWANCE, 0)
         token_bytes = (self.held_bytes(corpus) + 1) / (tokens + 1)
         size = max(int(room / token_bytes), self.coding.width, 1)
         if self.rules.window is None:

@@ -63,6 +63,7 @@ class DenseItems:
         cost = max(asked, TILE_ROWS) * work * (1 if self._packed else UNPACKED_COST)
         if cost < THREAD_WORK:
             self._scan(queries, (0, count), best)
+            pool.report("searching", 1, 1)
             return
         size = min(BLOCK_NUMBERS // (depth + 1), max(BLOCK_WORK // work, LANES))
         if asked > FEW_QUERIES:

@@ -16,7 +16,7 @@ from fastcooc.linalg.rows import PIECE
 
 LANES = simd.tile_width(2)
 CENTRE_SAMPLE = 2048  # any centre is right, and one near the mean is fast
-PART = 64  # the least numbers in a 16-bit sum; over twice that would be rounded too coarsely
+PART = 64  # numbers in a 16-bit sum, or up to twice that; more would be rounded too coarsely
 PAYING_SHARE = 1 / 32  # of the items: scoring more of them costs what the bytes save
 WARM_UP = 16  # about so many times k items enter a heap, whatever filters them
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastcooc._kernels.dense import COSINE, EUCLIDEAN, Rows, finish_distances
+from fastcooc._kernels.dense import COSINE, EUCLIDEAN, finish_distances
 from fastcooc._kernels.simd import tile_width
 from fastcooc._kernels.sparse_rows import compare_all
-from fastcooc._kernels.tile import TILE_ROWS, pack_units, write_cosines
+from fastcooc._kernels.tile import TILE_ROWS, write_cosines
 from fastcooc._runtime import machine
-from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div, round_up
+from fastcooc._runtime.arrays import Array, ceil_div
 from fastcooc._runtime.blas import serial_blas
 from fastcooc._runtime.pool import PerThread, Pool, spans
 from fastcooc._runtime.progress import Progress
@@ -98,24 +98,15 @@ def _cosines(a: Array, b: Array, out: Array, pool: Pool) -> Callable[[slice], ob
     left, right = _both(lambda name, side: rows.dense_rows(name, side, COSINE, pool), a, b)
     if min(out.shape) >= TILED_SIDE and 0 < a.shape[1] <= TILED_DEPTH:
         lanes = tile_width(out.itemsize)
-        panels, shape = _packed(right, lanes, out.dtype, pool), (2, lanes + TILE_ROWS)
+        panels, shape = rows.packed_units(right, lanes, out.dtype, pool), (2, lanes + TILE_ROWS)
         return lambda span: write_cosines(
-            _packed(left.rows(span), TILE_ROWS, out.dtype, Pool(1)),
+            rows.packed_units(left.rows(span), TILE_ROWS, out.dtype, Pool(1)),
             panels,
             np.zeros(shape, out.dtype),
             out[span],
         )
-    x, y = _both(lambda _, side: _packed(side, 1, out.dtype, pool)[..., 0], left, right)
+    x, y = _both(lambda _, side: rows.unit_rows(side, out.dtype, pool), left, right)
     return lambda span: np.matmul(x[span], y.T, out=out[span]).clip(-1, 1, out=out[span])
-
-
-def _packed(given: Rows, size: int, dtype: Any, pool: Pool) -> Array:
-    """Return unit vectors in groups of ``size``, as the tile reads them."""
-    count, depth = given.vectors.shape
-    packed = aligned_zeros((ceil_div(count, size), depth, size), dtype)
-    pieces = spans(count, round_up(rows.PIECE // (depth + 1) + 1, size))
-    pool.map(lambda span: pack_units(given.rows(span), packed[span.start // size :]), pieces)
-    return packed
 
 
 def _distances(a: Array, b: Array, out: Array, pool: Pool) -> Callable[[slice], object]:

@@ -9,8 +9,9 @@ import numpy as np
 from fastcooc._kernels import dense
 from fastcooc._kernels.dense import LONGEST, Rows
 from fastcooc._kernels.sparse_rows import SparseRows, row_squares
+from fastcooc._kernels.tile import pack_units
 from fastcooc._runtime import checks, machine
-from fastcooc._runtime.arrays import Array, frozen
+from fastcooc._runtime.arrays import Array, aligned_zeros, ceil_div, frozen, round_up
 from fastcooc._runtime.pool import Pool, spans
 from fastcooc._sparse.csr import as_csr, is_sparse
 
@@ -62,6 +63,20 @@ def dense_rows(name: str, matrix: Array, metric: int, pool: Pool) -> Rows:
     return Rows(vectors, frozen(_factors(name, squared_lengths(vectors, pool), metric)))
 
 
+def packed_units(given: Rows, size: int, dtype: Any, pool: Pool) -> Array:
+    """Return unit vectors in groups of ``size``, as the tile reads them."""
+    count, depth = given.vectors.shape
+    packed = aligned_zeros((ceil_div(count, size), depth, size), dtype)
+    pieces = spans(count, round_up(PIECE // (depth + 1) + 1, size))
+    pool.map(lambda span: pack_units(given.rows(span), packed[span.start // size :]), pieces)
+    return packed
+
+
+def unit_rows(given: Rows, dtype: Any, pool: Pool) -> Array:
+    """Return the rows times their factors, rounded only then."""
+    return packed_units(given, 1, dtype, pool)[..., 0]
+
+
 def sparse_rows(name: str, matrix: Any, metric: int, pool: Pool) -> SparseRows:
     """Check sparse rows, and scale them for the metric."""
     rows = as_csr(name, matrix, pool)
@@ -77,5 +92,5 @@ def sparse_rows(name: str, matrix: Any, metric: int, pool: Pool) -> SparseRows:
     if metric == dense.COSINE:
         values = np.repeat(factors, np.diff(rows.starts))
         values *= rows.values
-        rows, squares = rows._replace(values=frozen(values)), np.sign(squares)
+        rows, squares = rows._replace(values=frozen(values)), np.sign(factors)
     return SparseRows(rows, frozen(squares))

@@ -15,7 +15,7 @@ from fastcooc._runtime.pool import Pool
 from fastcooc._runtime.progress import Progress
 from fastcooc._sparse.csr import is_sparse
 from fastcooc.linalg.dense_search import DenseItems
-from fastcooc.linalg.rows import as_matrix, dense_rows
+from fastcooc.linalg.rows import as_matrix, dense_rows, unit_rows
 from fastcooc.vectors.word_vectors import WordVectors
 
 SAMPLES, SAMPLE_ROUNDS = (8, 4, 2), 4  # early rounds see only an eighth, a quarter, a half
@@ -64,9 +64,7 @@ def word_classes(
             raise ValueError(
                 f"k must be at most the {len(order)} vectors that are not zero, got {k}"
             )
-        units = frozen(
-            rows.vectors[order] * rows.factors[order, None].astype(rows.vectors.dtype), np.float32
-        )
+        units = frozen(unit_rows(rows.take(order), np.float32, pool))
         centres, labels = _seeds(units, k, random), np.zeros(len(units), np.int64)
         for size in (len(units) // share for share in SAMPLES):
             for _ in range(SAMPLE_ROUNDS if size >= LEAST_MEMBERS * k else 0):

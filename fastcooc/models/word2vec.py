@@ -21,6 +21,7 @@ from fastcooc.vectors.word_vectors import WordVectors
 NOISE_POWER = 0.75
 LAST_RATE = 1e-4
 WORDS_PER_PART, PIECES_PER_PART = 2000, 4  # the least with which negatives are drawn in parts
+MANY_WORDS = 1000  # the mean of fewer is some of their meaning
 PIECE = 1 << 28  # neighbours x targets x dimensions
 
 
@@ -53,7 +54,7 @@ def train_word2vec(
 ) -> WordVectors:
     """Train float32 word vectors by word2vec with negative sampling.
 
-    The vectors are centred on their mean, a direction that negative sampling gives them all.
+    From 1,000 words on, the vectors lose their mean, which negative sampling gives to them all.
     Reruns agree exactly with ``threads=1``. More threads share the vectors without locks.
 
     Parameters
@@ -85,7 +86,8 @@ def train_word2vec(
     random, corpus = checks.generator(rng), as_corpus(corpus, threads)
     longest = max(corpus.longest, 1)
     reach = longest if window is None else min(checks.integer("window", window), 2**31)
-    # Frequent words are kept apart in memory, where a core that reads one fetches the next too.
+    # Shuffled codes suit `noise_table`, and keep frequent words apart in memory, where a core that
+    # reads one row fetches the next too.
     coding, rate = Coding(corpus.counts, rng=random), training.subsample_rate(corpus, subsample)
     if not coding.width:
         raise ValueError(training.NO_PAIRS)
@@ -120,8 +122,16 @@ def train_word2vec(
         parts = np.array_split(settings.noise, max(min(pool.threads, most), 1))
         training.run_epochs(epochs, plan, train, (negative + 1) * math.log(2), callback, pool)
     rows = model.words[:, :dim] + model.contexts[:, :dim] if cbow else model.words[:, :dim]
-    rows -= rows.mean(axis=0, dtype=np.float64)
+    if len(rows) >= MANY_WORDS:
+        _centre(rows)
     return training.finish(corpus.vocabulary, coding.words, rows)
+
+
+def _centre(rows: Array) -> None:
+    """Take from each row as much of the mean as it has, so that an untrained one stays noise."""
+    mean = rows.mean(axis=0, dtype=np.float64).astype(np.float32)
+    with np.errstate(all="ignore"):  # divergence is reported afterwards
+        rows -= np.outer(np.clip(rows @ mean / (mean @ mean), 0, 1), mean)
 
 
 def _shards(corpus: Corpus, reach: int, pairs: int) -> list[slice]:

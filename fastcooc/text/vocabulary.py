@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -86,10 +86,13 @@ class Vocabulary:
     def __getitem__(self, word: Word) -> int:
         found = self.get(word)
         if found < 0:
-            near = ", ".join(map(repr, self._near_spellings(word)))
-            hint = f"; did you mean {near}?" if near else ""
-            raise UnknownWordError(f"{checks.show(word)} is not in the vocabulary{hint}")
+            raise self._unknown(word)
         return found
+
+    def _unknown(self, word: Word) -> UnknownWordError:
+        near = ", ".join(map(repr, self._near_spellings(word)))
+        hint = f"; did you mean {near}?" if near else ""
+        return UnknownWordError(f"{checks.show(word)} is not in the vocabulary{hint}")
 
     def _near_spellings(self, word: Word) -> list[str]:
         if not isinstance(word, str) or len(word) > LONGEST_MISSPELLING:
@@ -131,7 +134,10 @@ class Vocabulary:
         strays = numbers[(numbers < -1) | (numbers >= len(self))]
         if strays.size:
             raise ValueError(f"ids must lie from -1 to {len(self) - 1}, got {strays[0]}")
-        return [self.words[i] if i >= 0 else None for i in numbers.tolist()]
+        if len(numbers) > len(self):  # then the table repays its making
+            return np.array([*self.words, None], object)[numbers].tolist()
+        words = self.words
+        return [words[i] if i >= 0 else None for i in numbers.tolist()]
 
     def one_hot(self, words: Word | Iterable[Word]) -> scipy.sparse.csr_array:
         """Return a row for each word, with a 1 in that word's column."""
@@ -142,7 +148,10 @@ class Vocabulary:
     def require(self, words: Word | Iterable[Word]) -> Array:
         """Return the ids of one word or several, raising for one that is unknown."""
         listed = [words] if isinstance(words, str | int | np.integer) else words
-        return np.fromiter(map(self.__getitem__, checks.many("words", listed, "words")), np.int32)
+        ids = self.encode(listed := list(checks.many("words", listed, "words")))
+        if ids.min(initial=0) < 0:
+            raise self._unknown(listed[ids.argmin()])
+        return ids
 
     def first(self, count: int) -> Vocabulary:
         """Return the vocabulary of the first so many words."""
@@ -151,15 +160,21 @@ class Vocabulary:
 
     def merge(self, *others: Vocabulary) -> Vocabulary:
         """Return the words of all, with their counts added. `align` moves a matrix onto it."""
-        totals: Counter[Word] = Counter()
-        for other in (self, *others):
+        every: tuple[Any, ...] = self, *others
+        for other in every:
             if other.tokenizer != self.tokenizer or other.counts is None:
                 raise ValueError("vocabularies that are merged need counts, and the same tokenizer")
-            totals.update(dict(zip(other.words, other.counts.tolist(), strict=True)))
         if isinstance(self.words, range):  # ids are never renumbered
-            return Vocabulary(range(len(totals)), [totals[i] for i in range(len(totals))])
-        words = sorted(sorted(totals), key=totals.__getitem__, reverse=True)
-        return Vocabulary(words, [totals[word] for word in words], self.tokenizer)
+            joined = Vocabulary(range(max(map(len, every))))
+        else:
+            joined = Vocabulary(Distinct(sorted(dict.fromkeys(chain(*every)))))
+        totals = np.zeros(len(joined), np.int64)
+        for other in every:
+            totals[joined.require(other)] += other.counts
+        if isinstance(self.words, range):
+            return Vocabulary(joined.words, totals)
+        order = np.argsort(-totals, kind="stable")
+        return Vocabulary(Distinct(joined.decode(order)), totals[order], self.tokenizer)
 
     def parts(self) -> storage.Parts:
         """Return what is stored of a vocabulary."""

@@ -23,6 +23,7 @@ from fastcooc.vectors.analogies import solve
 from fastcooc.vectors.word_vectors import WordVectors
 
 LIMIT = 300_000  # as in gensim
+FAILED_RATING = re.compile(r"[-+.]?\d\S*|nan|inf|n/?a|#.*|[-?]", re.IGNORECASE)  # names no column
 DELIMITED = re.compile(r"([\t;,]).*\1")
 
 
@@ -135,7 +136,8 @@ def evaluate_similarity(
         if rating is not None:
             words += fields[:2]
             ratings.append(rating)
-        elif not (ratings or headed):  # a title, or the header
+        elif not (ratings or headed or FAILED_RATING.fullmatch(" ".join(fields[2:]))):
+            # a title, or the header
             headed = len(fields) > 2
         else:
             raise ValueError(
