@@ -51,15 +51,14 @@ class Tally(NamedTuple):
     """One thread's scratch."""
 
     signs: Array  # for each target: 1 to attract, -1 to repel, 0 to take no part
-    gradients: Array  # a row of `SCORES` for each input, and then one of zeros
+    gradients: Array  # a row of `SCORES` for each input
     loss: Array  # float64: a sum, and a product whose logarithm is yet to be added
 
 
 def new_tally() -> Tally:
     """Make scratch."""
-    signs, gradients = (
-        aligned_zeros(shape, np.float32) for shape in [(SCORES,), (BATCH + 1, SCORES)]
-    )
+    signs = aligned_zeros((SCORES,), np.float32)
+    gradients = aligned_zeros((BATCH, SCORES), np.float32)
     loss = aligned_zeros((2,), np.float64)
     loss[1] = 1
     return Tally(signs, gradients, loss)
@@ -74,15 +73,12 @@ def take_loss(tally: Tally) -> float:
 
 
 @inline
-def _pair(batch: Batch, j: int) -> tuple[Any, Any]:
-    """Return two rows. An odd one out is paired with itself, and moves only once."""
-    return batch.rows[uintp(j)], batch.rows[uintp(min(j + 1, len(batch.rows) - 1))]
-
-
-@inline
-def _score(model: Model, t: tuple[Any, ...], batch: Batch, j: int, scores: Array) -> None:
-    """Write the dot products of two inputs with the targets."""
-    inputs, coming, (one, two) = batch.inputs, batch.coming, _pair(batch, j)
+def _score(
+    model: Model, t: tuple[Any, ...], batch: Batch, j: int, pair: bool, scores: Array
+) -> None:
+    """Write the dot products of input j with the targets, and for a ``pair`` those of the next."""
+    inputs, coming = batch.inputs, batch.coming
+    one, two = batch.rows[uintp(j)], batch.rows[uintp(j + pair)]
     a0 = a1 = a2 = a3 = a4 = a5 = b0 = b1 = b2 = b3 = b4 = b5 = zeros(inputs, FLOATS)
 
     def add(place: int, x: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
@@ -99,7 +95,8 @@ def _score(model: Model, t: tuple[Any, ...], batch: Batch, j: int, scores: Array
         (a2, b2), (a3, b3) = add(t[2] + at, x, y, a2, b2), add(t[3] + at, x, y, a3, b3)
         (a4, b4), (a5, b5) = add(t[4] + at, x, y, a4, b4), add(t[5] + at, x, y, a5, b5)
     store(scores, j * SCORES, totals((a0, a1, a2, a3, a4, a5)))
-    store(scores, (j + 1) * SCORES, totals((b0, b1, b2, b3, b4, b5)))
+    if pair:
+        store(scores, (j + 1) * SCORES, totals((b0, b1, b2, b3, b4, b5)))
 
 
 @inline
@@ -113,7 +110,6 @@ def _differentiate(count: int, rate: float, tally: Tally) -> None:
         inverse = fma(odds, signs * signs, 1)
         store(tally.gradients, j * SCORES, odds * (signs * rate) / inverse)
         product = product * inverse
-    store(tally.gradients, count * SCORES, zeros(tally.gradients, SCORES))
     for i in range(TARGETS):
         tally.loss[1] *= lane(product, i)
     if tally.loss[1] > RESCALE:
@@ -121,27 +117,36 @@ def _differentiate(count: int, rate: float, tally: Tally) -> None:
 
 
 @inline
-def _update(model: Model, targets: tuple[Any, ...], batch: Batch, j: int, gradients: Array) -> None:
-    """Move the targets along two inputs, and those two's outputs along the targets."""
-    table, (one, two) = model.contexts, _pair(batch, j)
-    g, h = load(gradients, j * SCORES, SCORES), load(gradients, (j + 1) * SCORES, SCORES)
+def _update(
+    model: Model, t: tuple[Any, ...], batch: Batch, j: int, pair: bool, steps: Array
+) -> None:
+    """Move the targets along the same inputs, and their outputs along the targets."""
+    table, one, two = model.contexts, batch.rows[uintp(j)], batch.rows[uintp(j + pair)]
+    g, h = load(steps, j * SCORES, SCORES), load(steps, (j + pair) * SCORES, SCORES)
     for at in range(0, model.width, FLOATS):
         keep_rolled()
         x, y = load(batch.inputs, one + at, FLOATS), load(batch.inputs, two + at, FLOATS)
         u, v = load(batch.outputs, one + at, FLOATS), zeros(table, FLOATS)
         for i in range(TARGETS):
-            part = load(table, targets[i] + at, FLOATS)
+            part = load(table, t[i] + at, FLOATS)
             u, v = fma(part, lane(g, i), u), fma(part, lane(h, i), v)
-            store(table, targets[i] + at, fma(y, lane(h, i), fma(x, lane(g, i), part)))
+            moved = fma(x, lane(g, i), part)
+            store(table, t[i] + at, fma(y, lane(h, i), moved) if pair else moved)
         store(batch.outputs, one + at, u)
-        store(batch.outputs, two + at, load(batch.outputs, two + at, FLOATS) + v)
+        if pair:  # read only now, since the two may be one word
+            store(batch.outputs, two + at, load(batch.outputs, two + at, FLOATS) + v)
 
 
 @inline
 def step(model: Model, targets: tuple[Any, ...], batch: Batch, tally: Tally) -> None:
     """Train a batch against `TARGETS` rows of the contexts, with the signs in the tally."""
-    for j in range(0, len(batch.rows), 2):
-        _score(model, targets, batch, j, tally.gradients)
-    _differentiate(len(batch.rows), batch.rate, tally)
-    for j in range(0, len(batch.rows), 2):
-        _update(model, targets, batch, j, tally.gradients)
+    count = len(batch.rows)
+    for j in range(0, count - 1, 2):
+        _score(model, targets, batch, j, True, tally.gradients)
+    if count % 2:
+        _score(model, targets, batch, count - 1, False, tally.gradients)
+    _differentiate(count, batch.rate, tally)
+    for j in range(0, count - 1, 2):
+        _update(model, targets, batch, j, True, tally.gradients)
+    if count % 2:
+        _update(model, targets, batch, count - 1, False, tally.gradients)

@@ -44,9 +44,8 @@ class Basis:
             add_inner(blocks, span.start, span.stop, other, out)
             return out
 
-        return np.sum(self._pool.map(part, self._shares), axis=0, dtype=np.float64).reshape(
-            -1, WIDTH
-        )
+        total = np.sum(self._pool.map(part, self._shares), axis=0, dtype=np.float64)
+        return total.reshape(-1, WIDTH)
 
     def _add(self, blocks: Array, weights: Array, out: Array) -> None:
         mix = np.ascontiguousarray(weights, blocks.dtype).reshape(-1, WIDTH, WIDTH)
@@ -76,9 +75,8 @@ class Basis:
                 self.size += 1
                 return shares, factor
             # Where the block has lost rank, noise at the level of rounding supplies a direction.
-            noise = rng.standard_normal((self.length, WIDTH), block.dtype) * (
-                eps / self.length**0.5
-            )
+            noise = rng.standard_normal((self.length, WIDTH), block.dtype)
+            noise *= eps / self.length**0.5
             np.add(new[: self.length], noise, out=block[: self.length])
 
     def combine(self, first: int, weights: Array) -> Array:

@@ -117,15 +117,13 @@ def _place_labels(ax: Any, words: Sequence[str], points: Array) -> None:
         taken, sizes = np.array(centres), np.array(halves)
         for ring, direction in ((r, np.array(d)) for r in count() for d in DIRECTIONS):
             offset = direction * (half + GAP + ring * RING)
-            inside = (dot + offset - half >= frame[0]).all() and (
-                dot + offset + half <= frame[1]
-            ).all()
-            if (inside or ring > RINGS_INSIDE) and (abs(taken - dot - offset) >= sizes + half).any(
-                axis=1
-            ).all():
+            centre = dot + offset
+            inside = ((centre - half >= frame[0]) & (centre + half <= frame[1])).all()
+            clear = (abs(taken - centre) >= sizes + half).any(axis=1).all()
+            if clear and (inside or ring > RINGS_INSIDE):
                 break
         label.xyann = tuple(offset)
-        centres.append(dot + offset)
+        centres.append(centre)
         halves.append(half)
         if ring:
             line = {"arrowstyle": "-", "color": "0.75", "linewidth": 0.6}

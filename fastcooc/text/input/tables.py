@@ -95,9 +95,8 @@ def _delimited(blocks: Iterable[str], column: str | None, delimiters: str) -> It
                 use_threads=False, block_size=len(data) + 1, column_names=places
             )
             try:
-                cells = reader.read_csv(pa.py_buffer(data), read, parse, convert)[
-                    0
-                ].combine_chunks()
+                table = reader.read_csv(pa.py_buffer(data), read, parse, convert)
+                cells = table[0].combine_chunks()
                 fault = "" if cells[-1].as_py() == END_MARK else "a quoted cell is never closed"
             except pa.ArrowInvalid as error:
                 fault = _renumbered(str(error).replace(END_MARK, ""), rows + 1)
