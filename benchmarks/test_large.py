@@ -1,7 +1,7 @@
 """Corpora past the memory budget. These need ``--large``, Linux, and about 25 GB of disk."""
 
 import shutil
-import time
+from functools import partial
 
 import pytest
 
@@ -95,9 +95,10 @@ def test_two_workers_against_one(folder, text, corpus, note):
         options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
         with distributed.Client(n_workers=workers, **options):
             dask.cooccurrence(paths[:2], corpus.vocabulary, folder / "warm")
-            start = time.perf_counter()
-            found = dask.cooccurrence(paths, corpus.vocabulary, folder / f"counts{workers}")
-            times.append(time.perf_counter() - start)
+            outs = (folder / f"counts{workers}-{turn}" for turn in range(2))
+            run = partial(dask.cooccurrence, paths, corpus.vocabulary)
+            seconds, found = best_time(lambda run=run, outs=outs: run(next(outs)), 2)
+            times.append(seconds)
     small = fc.cooccurrence(corpus)
     assert not (found != small * len(paths)).nnz
     note(f"one worker {times[0]:.1f} s, two {times[1]:.1f} s: {times[0] / times[1]:.2f}x")

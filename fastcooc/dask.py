@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from pathlib import Path as FilePath
 from typing import Any, NamedTuple, Unpack
 
@@ -166,16 +166,32 @@ def term_counts(
     return _write(client, blocks, vocabulary, result, out)
 
 
-def _count(corpus: Corpus, plan: Plan, origin: int, cuts: Sequence[int]) -> list[sparse.csr_array]:
-    term, pool = plan.terms[0], Pool(1)
+def _count(corpus: Corpus, plan: Plan, origin: int, cuts: list[slice]) -> list[sparse.csr_array]:
+    term, pool, width = plan.terms[0], Pool(1), len(corpus.vocabulary)
     sums = Finish(plan.sum_type(term, len(corpus.ids)))
-    [batch] = plan.batches(corpus, slice(None), term, sums, pool, origin=origin)
-    whole = assemble(batch, len(corpus.vocabulary), sums.dtype, UNLIMITED, pool, "counting")
-    return [whole[start:stop] for start, stop in pairwise(cuts)]
+    batches = plan.batches(corpus, slice(None), term, sums, pool, cut=lambda _: cuts, origin=origin)
+    return [assemble(batch, width, sums.dtype, UNLIMITED, pool, "counting") for batch in batches]
 
 
 def _add(blocks: list[sparse.csr_array], finish: Finish | None = None) -> sparse.csr_array:
     return summed(blocks, finish or Finish(np.dtype(np.int64)), UNLIMITED, Pool(1))
+
+
+def _add_in_place(client: Any, runs: Iterable[Any], blocks: int) -> list[list[Any]]:
+    """Add the runs that lie on one worker, so that less is moved. Return the sums, by block."""
+
+    def add(group: list[list[Any]]) -> list[Any]:
+        each = map(list, zip(*group, strict=True))
+        return [_submit(client, _add, parts) for parts in each] if len(group) > 1 else group[0]
+
+    sums: list[list[Any]] = []
+    held: dict[str | None, list[list[Any]]] = defaultdict(list)
+    for run in runs:
+        worker = min(client.who_has([run]).get(run.key, ()), default=None)
+        if len(held[worker]) == FAN_IN:
+            sums.append(add(held.pop(worker)))
+        held[worker].append([_submit(client, operator.getitem, run, i) for i in range(blocks)])
+    return sums + (list(map(add, held.values())) if len(held) > 1 else held.popitem()[1])
 
 
 def _sizes(corpus: Corpus) -> tuple[int, int]:
@@ -208,20 +224,20 @@ def cooccurrence(
         raise ValueError("these weights differ too widely to be summed exactly on a cluster")
     bounds = starts_of(plan.most_cells())
     size = min(BLOCK, int(bounds[-1]) // (2 * len(client.nthreads()) or 1) + 1)
-    cuts = [0, *(rows.stop for rows in balanced_spans(bounds, size))]
+    cuts = balanced_spans(bounds, size)
     shared, origins = _submit(client, _same, plan), starts_of(tokens).tolist()
     runs = [
         _submit(client, _count, corpus, shared, origin, cuts)
         for corpus, origin in zip(corpora, origins, strict=False)
     ]
     del corpora
-    blocks, finish = [], Finish(rules.dtype, plan.terms[0].divisor)
-    for block in range(len(cuts) - 1):
-        parts = [_submit(client, operator.getitem, run, block) for run in runs]
+    finish, finished = Finish(rules.dtype, plan.terms[0].divisor), distributed.as_completed(runs)
+    del runs
+    blocks = []
+    for parts in map(list, zip(*_add_in_place(client, finished, len(cuts)), strict=True)):
         while len(parts) > FAN_IN:
             parts = [_submit(client, _add, parts[span]) for span in spans(len(parts), FAN_IN)]
         blocks.append(_submit(client, _add, parts, finish))
-    del runs
     return _write(client, blocks, vocabulary, rules.dtype, out)
 
 

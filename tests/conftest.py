@@ -21,6 +21,7 @@ TINY = {
         "BLOCK_NUMBERS": 200,
         "THREAD_WORK": 1,
         "LITTLE_WORK": 0,
+        "PACKING_WORK": 0,
         "FEW_QUERIES": 7,
         "CALL_COST": 1,
     },

@@ -15,7 +15,7 @@ from fastcooc._runtime.progress import Progress
 from fastcooc._runtime.space import Memory, Space
 from fastcooc._sparse.assemble import assemble, assemble_on_disk
 from fastcooc.counting.combine import Runs, summed
-from fastcooc.counting.plan import PASSES, Plan, Rules, Term
+from fastcooc.counting.plan import Plan, Rules, Term
 from fastcooc.counting.rows import Finish, matrix_space
 from fastcooc.text.corpus import Corpus, CorpusLike, as_corpus
 from fastcooc.text.vocabulary import Word
@@ -105,7 +105,7 @@ def _count(
         space.require(8 * corpus.longest, "the longest document")
 
     def count(shard: slice, finish: Finish, space: Space, stage: str) -> sparse.csr_array:
-        batches = plan.batches(corpus, shard, term, finish, pool, passes=PASSES)
+        batches = plan.batches(corpus, shard, term, finish, pool, cut=plan.passes)
         return assemble_on_disk(batches, width, finish.dtype, space, pool, stage)
 
     shards = plan.shards(corpus, int(space.limit * SHARD_SHARE))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -149,6 +149,11 @@ class Plan:
             size = max(size, int((room - PLACE_BYTES * self._commonest) / least))
         return spans(tokens, max(size, 2 * self.reach))
 
+    def passes(self, tokens: Array) -> list[slice]:
+        """Cut the rows of one of the `shards` into runs."""
+        starts = starts_of(tokens)
+        return balanced_spans(starts, int(starts[-1]) // (PASSES if self._in_order else 1) + 1)
+
     def batches(
         self,
         corpus: Corpus,
@@ -157,10 +162,13 @@ class Plan:
         finish: Finish,
         pool: Pool,
         *,
-        passes: int = 1,
+        cut: Callable[[Array], list[slice]] | None = None,
         origin: int = 0,
     ) -> Iterator[Batch]:
-        """Yield the rows of a span of a corpus, which begins at ``origin`` in all the text."""
+        """Yield the rows of a span of a corpus, which begins at ``origin`` in all the text.
+
+        They come in one batch, unless ``cut`` makes runs of them, given each row's tokens.
+        """
         seed = (self._selection.seed + origin * int(GOLDEN) + 2**63) % 2**64 - 2**63
         stream, own = make_stream(
             corpus, self._selection._replace(seed=seed), pool, span, self.reach
@@ -186,12 +194,7 @@ class Plan:
                 finish, pool
             )
 
-        if passes == 1 or not self._in_order:
-            yield batch(slice(None))
-        else:
-            yield from map(
-                batch, balanced_spans(starts_of(stops - starts), len(stream) // passes + 1)
-            )
+        yield from map(batch, cut(stops - starts) if cut else [slice(None)])
 
 
 def _mean_neighbours(offsets: Array, span: slice, most: int) -> float:

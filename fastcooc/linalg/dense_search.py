@@ -25,7 +25,7 @@ MANY_HITS, SAMPLE_STEP = 64, 8  # for so many, a sample of every eighth panel se
 UNPACKED_COST = 4  # in rows of a tile
 BLOCK_NUMBERS = 1 << 20  # in a block of queries, which stays in cache
 BLOCK_WORK = 1 << 34  # multiply-adds: about a tenth of a second
-LITTLE_WORK = 1 << 17  # not worth loading, or compiling, a tile
+LITTLE_WORK, PACKING_WORK = 1 << 17, 1 << 28  # worth loading, or compiling, a tile; and bytes
 THREAD_WORK = 1 << 26  # the least that repays starting a thread
 
 
@@ -58,7 +58,7 @@ class DenseItems:
         (count, depth), asked = self._vectors.shape, len(best.ids)
         work = count * (depth + 1)  # for one query
         self._asked += max(asked, CALL_COST)
-        if self._asked > FEW_QUERIES and self._asked * work > THREAD_WORK and self._packable():
+        if self._asked > FEW_QUERIES and self._asked * work > PACKING_WORK and self._packable():
             self.pack(pool)
         cost = max(asked, TILE_ROWS) * work * (1 if self._packed else UNPACKED_COST)
         if cost < THREAD_WORK:
