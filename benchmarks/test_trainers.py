@@ -61,8 +61,10 @@ def test_word2vec(race, tokenized, architecture, dim, threads, tmp_path, as_good
         corpus = fc.Corpus.from_files(
             tokenized, tokenizer="whitespace", min_count=5, threads=threads
         )
-        settings = {"subsample": 1e-3, "learning_rate": 0.025, "architecture": architecture}
-        return fc.train_word2vec(corpus, dim, threads=threads, **settings)
+        settings = {"subsample": 1e-3, "smoothing": 0.75, "learning_rate": 0.025}
+        return fc.train_word2vec(
+            corpus, dim, architecture=architecture, threads=threads, **settings
+        )
 
     def theirs():
         python(

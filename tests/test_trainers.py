@@ -96,7 +96,7 @@ def test_glove_from_a_matrix_or_records(corpus, tmp_path):
 
 def test_negatives_follow_the_smoothed_counts():
     counts = np.array([1000, 1, 30, 30, 7, 400])
-    table = driver.noise_table(counts)
+    table = driver.noise_table(counts, 0.75)
     keep = table[:, 0] / 2**32
     chances = np.bincount(table[:, 1:].T.ravel(), np.r_[keep, 1 - keep]) / len(counts)
     np.testing.assert_allclose(chances, counts**0.75 / (counts**0.75).sum(), rtol=1e-6)
@@ -116,7 +116,7 @@ def test_a_word2vec_step_is_a_gradient_step(dim, negative, seed, cbow):
     model, rate = random_model(dim), 0.1
     words, contexts = (rows[:, :dim].astype(np.float64) for rows in model[:2])
     stream, around = frozen([END, 1, 2, 3, 4, END], np.uint32), [1, 3, 4]
-    settings = word2vec.Settings(2, False, negative, cbow, driver.noise_table(np.ones(9)))
+    settings = word2vec.Settings(2, False, negative, cbow, driver.noise_table(np.ones(9), 1.0))
     work = word2vec.new_scratch(model, settings, 4)
     loss, count = word2vec.train(model, settings, stream, (2, 3), (rate, rate), seed, work)
 

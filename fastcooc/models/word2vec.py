@@ -18,20 +18,19 @@ from fastcooc.models import training
 from fastcooc.text.corpus import BLOCK, Corpus, CorpusLike, as_corpus
 from fastcooc.vectors.word_vectors import WordVectors
 
-NOISE_POWER = 0.75
 LAST_RATE = 1e-4
 WORDS_PER_PART, PIECES_PER_PART = 2000, 4  # the least with which negatives are drawn in parts
 MANY_WORDS = 1000  # the mean of fewer is some of their meaning
 PIECE = 1 << 28  # neighbours x targets x dimensions
 
 
-def noise_table(counts: Array) -> Array:
+def noise_table(counts: Array, smoothing: float) -> Array:
     """Return the alias table that draws negatives.
 
     Its rows weigh the same, and a word's rows lie together. So if the words are in random order,
     equal runs of rows draw nearly disjoint samples of the vocabulary.
     """
-    shares = counts**NOISE_POWER
+    shares = counts**smoothing
     table = np.empty((len(counts), 3), np.uint32)
     build_alias(shares / shares.mean(), np.empty(len(counts), np.int64), table)
     return frozen(table)
@@ -46,6 +45,7 @@ def train_word2vec(
     architecture: str = "skipgram",
     *,
     subsample: training.Subsample = "auto",
+    smoothing: float = 0.5,
     learning_rate: float = 0.04,
     callback: training.Callback = None,
     rng: checks.Seed = 0,
@@ -69,6 +69,8 @@ def train_word2vec(
     subsample
         A token of relative frequency f is kept with probability ``sqrt(t / f) + t / f``, afresh in
         each epoch. ``"auto"`` is as for `train_svd`.
+    smoothing
+        Negatives are drawn in proportion to this power of their counts, from 0 to 1.
     learning_rate
         At the start. It falls in a straight line to 1e-4.
     callback
@@ -82,6 +84,7 @@ def train_word2vec(
     dim, epochs = checks.integer("dim", dim), checks.integer("epochs", epochs)
     negative = checks.integer("negative", negative)
     first_rate = checks.positive("learning_rate", learning_rate)
+    smoothing = checks.number("smoothing", smoothing, 0, 1)
     cbow = checks.choice("architecture", architecture, ("skipgram", "cbow")) == "cbow"
     random, corpus = checks.generator(rng), as_corpus(corpus, threads)
     longest = max(corpus.longest, 1)
@@ -94,7 +97,7 @@ def train_word2vec(
     rarity = None if rate is None else rate * coding.counts.sum() / coding.counts
     rule = selection(coding, 0, None if rarity is None else np.sqrt(rarity) + rarity)
     settings = kernels.Settings(
-        reach, window is not None, negative, cbow, noise_table(coding.counts)
+        reach, window is not None, negative, cbow, noise_table(coding.counts, smoothing)
     )
     model = training.checked_model(coding.width, dim)
     training.scatter(model.words, dim, 1, random)
