@@ -22,9 +22,9 @@ def test_fit_transform(race, text, case, pytestconfig):
     documents = (path or pytest.skip("needs --chinese")).read_text("utf-8").splitlines()
     ours, theirs = Ours(**SETTINGS[case]), Theirs(**SETTINGS[case])
     race(
-        lambda: ours.fit_transform(documents),
-        lambda: theirs.fit_transform(documents),
-        lambda a, b: agree(a, b) and ours.vocabulary_ == theirs.vocabulary_,
+        lambda: (ours.fit_transform(documents), ours.vocabulary_),
+        lambda: (theirs.fit_transform(documents), theirs.vocabulary_),
+        lambda a, b: agree(a[0], b[0]) and a[1] == b[1],
         rounds=2,
         peer_rounds=3 if case == "chinese" else 1,
     )

@@ -86,11 +86,12 @@ def test_growth(folder, threads, note):
             )
 
 
-def test_two_workers_against_one(folder, text, corpus, note):
+@pytest.mark.parametrize("copies", [8, 16])
+def test_two_workers_against_one(folder, text, corpus, copies, note):
     distributed = pytest.importorskip("distributed")
     from fastcooc import dask
 
-    paths, times = [text] * 8, []
+    paths, times = [text] * copies, []
     for workers in (1, 2):
         options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
         with distributed.Client(n_workers=workers, **options):

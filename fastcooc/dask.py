@@ -173,16 +173,22 @@ def _count(corpus: Corpus, plan: Plan, origin: int, cuts: list[slice]) -> list[s
     return [assemble(batch, width, sums.dtype, UNLIMITED, pool, "counting") for batch in batches]
 
 
-def _add(blocks: list[sparse.csr_array], finish: Finish | None = None) -> sparse.csr_array:
-    return summed(blocks, finish or Finish(np.dtype(np.int64)), UNLIMITED, Pool(1))
+def _add(blocks: list[sparse.csr_array], finish: Finish) -> sparse.csr_array:
+    return summed(blocks, finish, UNLIMITED, Pool(1))
 
 
-def _add_in_place(client: Any, runs: Iterable[Any], blocks: int) -> list[list[Any]]:
+def _add_in_place(
+    client: Any, runs: Iterable[Any], blocks: int, partial: Finish
+) -> list[list[Any]]:
     """Add the runs that lie on one worker, so that less is moved. Return the sums, by block."""
 
     def add(group: list[list[Any]]) -> list[Any]:
         each = map(list, zip(*group, strict=True))
-        return [_submit(client, _add, parts) for parts in each] if len(group) > 1 else group[0]
+        return (
+            [_submit(client, _add, parts, partial) for parts in each]
+            if len(group) > 1
+            else group[0]
+        )
 
     sums: list[list[Any]] = []
     held: dict[str | None, list[list[Any]]] = defaultdict(list)
@@ -232,11 +238,14 @@ def cooccurrence(
     ]
     del corpora
     finish, finished = Finish(rules.dtype, plan.terms[0].divisor), distributed.as_completed(runs)
+    partial = Finish(plan.sum_type(plan.terms[0], sum(tokens)))
     del runs
     blocks = []
-    for parts in map(list, zip(*_add_in_place(client, finished, len(cuts)), strict=True)):
+    for parts in map(list, zip(*_add_in_place(client, finished, len(cuts), partial), strict=True)):
         while len(parts) > FAN_IN:
-            parts = [_submit(client, _add, parts[span]) for span in spans(len(parts), FAN_IN)]
+            parts = [
+                _submit(client, _add, parts[span], partial) for span in spans(len(parts), FAN_IN)
+            ]
         blocks.append(_submit(client, _add, parts, finish))
     return _write(client, blocks, vocabulary, rules.dtype, out)
 

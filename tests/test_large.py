@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 import fastcooc as fc
 from fastcooc._runtime import machine, space
@@ -202,3 +203,9 @@ def test_shards_leave_room_for_a_large_vocabulary():
     corpus = fc.Corpus.from_ids(np.arange(3_000_000, dtype=np.int32).repeat(4))
     plan = Plan(Rules(), corpus.vocabulary, corpus.counts, corpus.longest)
     assert len(plan.shards(corpus, 100_000_000)) > len(plan.shards(corpus, 400_000_000)) == 1
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 6, 7, 13])
+def test_any_number_of_matrices_add_up(count, threads):
+    parts = np.random.default_rng(count).choice([-1, 0, 0, 1], (count, 9, 6))
+    assert_same(fc.add_counts(parts, threads=threads), sparse.csr_array(parts.sum(axis=0)))

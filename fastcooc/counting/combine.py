@@ -12,7 +12,7 @@ from fastcooc._kernels.csr import Block, Csr, add_matrices
 from fastcooc._runtime import checks
 from fastcooc._runtime.arrays import Array, frozen
 from fastcooc._runtime.files import Path
-from fastcooc._runtime.pool import Pool, balanced_spans
+from fastcooc._runtime.pool import PerThread, Pool, balanced_spans
 from fastcooc._runtime.progress import Progress
 from fastcooc._runtime.space import Memory, Space, workspace
 from fastcooc._sparse.assemble import Batch, assemble
@@ -37,9 +37,14 @@ def summed(
     cells, pieces = np.minimum(np.diff(work), width), balanced_spans(work, PIECE)
     if len(matrices) == 1:  # adding nothing still drops stored zeros
         matrices = [*matrices, sparse.csr_array((height, width), dtype=sum_type)]
+    shape = (
+        (len(matrices) - 1).bit_length(),
+        max((work[p.stop] - work[p.start] for p in pieces), default=0),
+    )
+    rooms = PerThread(lambda: (np.empty(shape, np.int32), np.empty(shape, sum_type)))
 
     def produce(rows: slice, ends: Array) -> tuple[Array, Array]:
-        result = _total(matrices, rows, sum_type)
+        result = _total([from_scipy(matrix, rows) for matrix in matrices], *rooms.get())
         ends[:] = result.starts[1:]
         return result.columns, finish(result.values)
 
@@ -47,17 +52,17 @@ def summed(
     return assemble(batch, width, finish.dtype, space, pool, "adding")
 
 
-def _total(matrices: Sequence[sparse.csr_array], rows: slice, dtype: Any) -> Csr:
-    """Add some rows of the matrices, two at a time."""
-    if len(matrices) == 1:
-        return from_scipy(matrices[0], rows)
-    a, b = _total(matrices[::2], rows, dtype), _total(matrices[1::2], rows, dtype)
-    room = a.starts[-1] - a.starts[0] + b.starts[-1] - b.starts[0]
-    starts = np.zeros_like(a.starts)
-    columns = np.empty(room, np.int32)
-    values = np.empty(room, dtype)
-    size = add_matrices(a, b, Block(starts[1:], columns, values))
-    return Csr(frozen(starts), frozen(columns[:size]), frozen(values[:size]), a.width)
+def _total(parts: list[Csr], all_columns: Array, all_values: Array) -> Csr:
+    """Add matrices in pairs, then their sums, and so on. Each round has a row of scratch."""
+    for columns, values in zip(all_columns, all_values, strict=True):
+        sums, at = parts[len(parts) // 2 * 2 :], 0
+        for a, b in zip(parts[::2], parts[1::2], strict=False):
+            starts = np.zeros_like(a.starts)
+            own = slice(at, at + add_matrices(a, b, Block(starts[1:], columns[at:], values[at:])))
+            sums.append(Csr(frozen(starts), frozen(columns[own]), frozen(values[own]), a.width))
+            at = own.stop
+        parts = sums
+    return parts[0]
 
 
 class Runs:
