@@ -219,3 +219,13 @@ def test_edge_lists(tmp_path, counted):
     )
     assert len(edges(sparse.tril(counted[0]))) == 6
     assert ("document 1", "a") in edges(counted[0][:1])
+
+
+@pytest.mark.parametrize("entries", ["1 3 1\n1 1 2\n1 3 4\n3 2 7", "3 2 7\n1 3 5\n1 1 1\n1 1 1\n"])
+@pytest.mark.parametrize("field", ["integer", "real"])
+def test_matrix_market_entries_in_any_order(write, entries, field):
+    path = write(f"%%MatrixMarket matrix coordinate {field} general\n4 3 4\n{entries}", "m.mtx")
+    matrix, _ = fc.load_matrix(path)
+    assert (matrix.data.tolist(), matrix.indices.tolist()) == ([2, 5, 7], [0, 2, 1])
+    assert matrix.indptr.tolist() == [0, 2, 2, 3, 3]
+    assert all(part.flags.writeable for part in (matrix.data, matrix.indices, matrix.indptr))

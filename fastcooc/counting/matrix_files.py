@@ -13,9 +13,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fastcooc._kernels.csr import Csr
 from fastcooc._runtime import files
+from fastcooc._runtime.arrays import INT32_MAX
 from fastcooc._runtime.files import Path
 from fastcooc._runtime.pool import spans
+from fastcooc._sparse.csr import to_scipy
 from fastcooc.text.vocabulary import Vocabulary, Word
 
 EDGES = 1 << 16  # written at a time
@@ -62,17 +65,32 @@ def read_mtx(path: Path) -> tuple[Any, list[Word] | None]:
     """Return the unchecked matrix, and its words if it has them."""
     from scipy.io import mminfo, mmread
 
-    data = b"".join(files.blocks(path))
+    with io.BytesIO() as whole:
+        whole.writelines(files.blocks(path))
+        whole.write(b"\n")  # SciPy's parser needs a last one
+        data = whole.getvalue()
     try:
         if b"\0" in data:
             raise ValueError("it holds a NUL byte")
         if mminfo(io.BytesIO(data))[2] > len(data):
             raise ValueError("its header promises more than it holds")
-        matrix = mmread(io.BytesIO(data if data.endswith(b"\n") else data + b"\n"), spmatrix=False)
+        matrix = mmread(io.BytesIO(data), spmatrix=False)
         words = _WORD_COMMENT.findall(next(_COMMENTS.finditer(data))[0])
-        return matrix, json.loads(b"[%s]" % b",".join(words)) or None
+        return _by_rows(matrix), json.loads(b"[%s]" % b",".join(words)) or None
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{path} is not a Matrix Market file, or is damaged: {error}") from None
+
+
+def _by_rows(matrix: Any) -> Any:
+    """Turn entries that come row by row, as they usually do, into CSR without moving them."""
+    if (
+        not sparse.issparse(matrix)
+        or max(matrix.shape) >= INT32_MAX
+        or (matrix.row[1:] < matrix.row[:-1]).any()
+    ):
+        return matrix
+    starts = matrix.row.searchsorted(np.arange(matrix.shape[0] + 1, dtype=matrix.row.dtype))
+    return to_scipy(Csr(starts, matrix.col, matrix.data, matrix.shape[1]))
 
 
 def _cell(word: Word) -> str:

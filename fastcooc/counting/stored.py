@@ -88,7 +88,9 @@ def load_matrix(
     elif format in ("npz", "mtx"):
         found, own = (matrix_files.read_npz if format == "npz" else matrix_files.read_mtx)(path)
         with Pool() as pool:
-            matrix = to_scipy(as_csr(str(path), found, pool)).copy()
+            matrix = to_scipy(as_csr(str(path), found, pool))
+        for array in (matrix.data, matrix.indices, matrix.indptr):
+            array.flags.writeable = True  # they are views of what was just read
     else:
         return glove.read(path, None if words is None else as_vocabulary(words, len(words)))
     return matrix, as_vocabulary(own if words is None else words, matrix.shape[1])
