@@ -71,7 +71,9 @@ def test_four_threads_call_at_once():
     assert threadpool_info() == before
 
 
-def test_ctrl_c_drops_the_waiting_pieces():
+def test_ctrl_c_drops_the_waiting_pieces(request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs lack it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     started, before = [], threading.active_count()
 
     def task(piece):
