@@ -173,7 +173,8 @@ def similar_pairs(
         searcher = Searcher(a if b is None else b, metric, pool)
         queries, count = searcher.queries(a), searcher.matrix.shape[0]
         prepared = searcher.items.prepare(queries, pool)
-        searcher.items.pack(pool)
+        if not queries.shape[0]:  # otherwise the search checks the items, and packs them if it pays
+            searcher.items.pack(pool)
         # Search for the best k above the score, and again with more room for rows that fill it.
         waiting, k, held = np.arange(queries.shape[0] if count else 0), FIRST_GUESS, 0
         while len(waiting):
